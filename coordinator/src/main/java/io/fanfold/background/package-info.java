@@ -1,0 +1,5 @@
+/** Work that goes on beside requests. */
+@NullMarked
+package io.fanfold.background;
+
+import org.jspecify.annotations.NullMarked;

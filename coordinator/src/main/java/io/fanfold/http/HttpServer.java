@@ -1,0 +1,80 @@
+package io.fanfold.http;
+
+import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
+import io.javalin.Javalin;
+import io.javalin.compression.CompressionStrategy;
+import io.javalin.compression.Gzip;
+import io.javalin.util.JavalinException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.handler.ErrorHandler;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+
+/** Javalin and Jetty, set up for a {@link Router}. Closing lets the requests under way finish. */
+public final class HttpServer implements AutoCloseable {
+    /** Enough for a filter with 10,000 IDs. */
+    private static final int LARGEST_HEAD = 256 << 10;
+    private static final Duration DRAIN = Duration.ofSeconds(30);
+
+    private final Javalin javalin;
+
+    public record Settings(String host, int port, Tokens tokens) {}
+
+    public HttpServer(Settings settings, Router router) {
+        javalin = Javalin.create(config -> {
+            config.startup.showJavalinBanner = false;
+            config.startup.showOldJavalinVersionWarning = false;
+            config.startup.startupWatcherEnabled = false;
+            config.http.prefer405over404 = true;
+            config.http.compressionStrategy = new CompressionStrategy(null, new Gzip(1));
+            // More threads than places, so that a request over the limit is refused at once rather than queued.
+            config.jetty.threadPool = new QueuedThreadPool(Router.MOST_CONCURRENT_REQUESTS + 64, 8);
+            config.jetty.modifyHttpConfiguration(http -> {
+                http.setRequestHeaderSize(LARGEST_HEAD);
+                http.setSendServerVersion(false);
+            });
+            config.jetty.modifyServer(server -> {
+                server.setStopTimeout(DRAIN.toMillis());
+                server.setErrorHandler(new JsonErrors());
+            });
+            router.install(config.routes);
+        });
+        try {
+            javalin.start(settings.host(), settings.port());
+        } catch (JavalinException e) {
+            throw ErrorCode.MISCONFIGURED.error("Cannot listen on " + settings.host() + ":" + settings.port())
+                    .withHint("Another program may be using that port. Choose one with --port.").causedBy(e);
+        }
+    }
+
+    public int port() {
+        return javalin.port();
+    }
+
+    @Override
+    public void close() {
+        javalin.stop();
+    }
+
+    /** What Jetty refuses by itself gets the same kind of body as every other error. */
+    private static final class JsonErrors extends ErrorHandler {
+        @Override
+        public boolean errorPageForMethod(String method) {
+            return true;
+        }
+
+        @Override
+        protected void generateResponse(Request request, Response response, int status, String message, Throwable cause, Callback callback) {
+            FanfoldException error = status == 414 || status == 431
+                    ? ErrorCode.TOO_LARGE.error("The URL and the headers can have at most " + (LARGEST_HEAD >> 10) + " KB")
+                    : (status == 503 ? ErrorCode.OVERLOADED : ErrorCode.BAD_PARAMETER).error("The request was refused: " + message);
+            response.getHeaders().put(HttpHeader.CONTENT_TYPE, Exchange.JSON);
+            response.write(true, ByteBuffer.wrap(Router.ErrorBody.of(error)), callback);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package io.fanfold.http;
+
+import io.fanfold.database.Json;
+import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
+import io.fanfold.fanout.Allowance;
+import io.fanfold.fanout.Allowances;
+import io.javalin.config.RoutesConfig;
+import io.javalin.http.Context;
+import io.javalin.http.HandlerType;
+import io.javalin.http.HttpResponseException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The routes, and what every one of them goes through: the token, the limit on concurrency, the deadline, and errors. */
+public final class Router {
+    static final int MOST_CONCURRENT_REQUESTS = 256;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Router.class);
+
+    private final Tokens tokens;
+    private final Allowances allowances;
+    private final List<Route> routes = new ArrayList<>();
+    private final Semaphore places = new Semaphore(MOST_CONCURRENT_REQUESTS);
+
+    @FunctionalInterface
+    interface Endpoint {
+        void serve(Exchange exchange) throws IOException;
+    }
+
+    private record Route(HandlerType method, String path, Tokens.Access access, Endpoint endpoint) {}
+
+    record ErrorBody(String code, String message, @Nullable String details, @Nullable String hint) {
+        static byte[] of(FanfoldException error) {
+            return Json.write(new ErrorBody(error.code(), error.getMessage(), error.details(), error.hint()));
+        }
+    }
+
+    public Router(Tokens tokens, Allowances allowances) {
+        this.tokens = tokens;
+        this.allowances = allowances;
+    }
+
+    /** A GET route answers HEAD too. */
+    void add(HandlerType method, String path, Tokens.Access access, Endpoint endpoint) {
+        routes.add(new Route(method, path, access, endpoint));
+        if (method.equals(HandlerType.GET)) {
+            routes.add(new Route(HandlerType.HEAD, path, access, endpoint));
+        }
+    }
+
+    void install(RoutesConfig config) {
+        routes.forEach(route -> config.addHttpHandler(route.method(), route.path(), context -> serve(route, context)));
+        config.exception(HttpResponseException.class, (e, context) -> fail(context, e.getStatus() == 405
+                ? ErrorCode.METHOD_NOT_ALLOWED.error(context.method() + " is not supported on " + context.path())
+                : ErrorCode.UNKNOWN_PATH.error("There is nothing at " + context.path())));
+    }
+
+    private void serve(Route route, Context context) {
+        boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
+        try (Allowance allowance = allowances.open()) {
+            tokens.require(route.access(), context.header("Authorization"));
+            if (!placed && route.access() != Tokens.Access.OPEN) {
+                throw ErrorCode.OVERLOADED.error("The coordinator is serving " + MOST_CONCURRENT_REQUESTS + " requests already");
+            }
+            route.endpoint().serve(new Exchange(context, allowance));
+        } catch (FanfoldException e) {
+            fail(context, e);
+        } catch (IOException e) {
+            LOG.debug("The client went away", e);
+        } catch (RuntimeException e) {
+            LOG.error("{} {} failed", context.method(), route.path(), e);
+            fail(context, ErrorCode.INTERNAL.error("Fanfold has a fault; the coordinator's log has the details"));
+        } finally {
+            if (placed) {
+                places.release();
+            }
+        }
+    }
+
+    private static void fail(Context context, FanfoldException error) {
+        if (context.res().isCommitted()) {
+            // Part of the answer is out. Only a broken connection can tell the client that the rest will not come.
+            LOG.warn("Broke off the answer to {}: {}", context.path(), error.getMessage());
+            ServletContextRequest.getServletContextRequest(context.req()).getServletChannel().abort(error);
+            return;
+        }
+        int status = error.kind().httpStatus();
+        if (status == 503) {
+            context.header("Retry-After", "1");
+        } else if (status == 401) {
+            context.header("WWW-Authenticate", "Bearer");
+        }
+        context.res().resetBuffer();
+        context.status(status).contentType(Exchange.JSON).result(ErrorBody.of(error));
+    }
+}

@@ -1,0 +1,127 @@
+package io.fanfold.lifecycle;
+
+import io.fanfold.database.Session;
+import io.fanfold.error.ErrorCode;
+import io.fanfold.schema.Relation;
+import io.fanfold.schema.SystemSchema;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Finds the settings and privileges that would keep a database from doing its part. */
+final class ServerChecks {
+    private static final int OLDEST_VERSION = 15;
+    private static final String LOCALE = """
+            SELECT format('encoding %s, locale provider %s, collation %s, ctype %s, ICU or built-in locale %s',
+                pg_encoding_to_char(encoding), d ->> 'datlocprovider', datcollate, datctype,
+                coalesce(d ->> 'daticulocale', d ->> 'datlocale', 'none') || coalesce(' ' || (d ->> 'daticurules'), ''))
+            FROM pg_database p, to_jsonb(p) d WHERE datname = current_database()
+            """;
+    /** The library versions behind the database's own collation, and behind any other that a column has. */
+    private static final String COLLATION_VERSIONS = """
+            SELECT 'default=' || coalesce(pg_database_collation_actual_version(oid), '') FROM pg_database WHERE datname = current_database()
+            UNION
+            SELECT collname || '=' || coalesce(pg_collation_actual_version(c.oid), '') FROM pg_collation c
+            WHERE collname <> 'default' AND c.oid IN (SELECT attcollation FROM pg_attribute JOIN _fanfold.tables ON relation = attrelid)
+            """;
+
+    private final List<String> faults = new ArrayList<>();
+
+    /** What the reference database needs, to publish to one more shard. */
+    ServerChecks source(Session reference) {
+        common(reference);
+        require(reference, "current_setting('wal_level') = 'logical'", "wal_level must be logical");
+        require(reference, "(SELECT count(*) FROM pg_replication_slots) < current_setting('max_replication_slots')::int",
+                "max_replication_slots has no slot free");
+        require(reference, "(SELECT count(*) FROM pg_stat_replication) + 1 < current_setting('max_wal_senders')::int",
+                "max_wal_senders needs two senders free");
+        require(reference, "(SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)",
+                "the role needs the REPLICATION attribute");
+        return this;
+    }
+
+    ServerChecks shard(Session shard, Session reference) {
+        if (!common(shard)) {
+            return this;
+        }
+        String subscriptions = "(SELECT count(*) FROM pg_subscription)";
+        require(shard, subscriptions + " < current_setting('max_logical_replication_workers')::int",
+                "max_logical_replication_workers has no worker free");
+        require(shard, subscriptions + " + 1 < current_setting('max_worker_processes')::int", "max_worker_processes has no worker free");
+        String origins = shard.test("SELECT current_setting('max_active_replication_origins', true) IS NULL")
+                ? "max_replication_slots" : "max_active_replication_origins";
+        require(shard, subscriptions + " < current_setting('" + origins + "')::int", origins + " has no room for a subscription");
+        require(shard, "current_setting('is_superuser')::boolean OR EXISTS (SELECT FROM pg_roles"
+                        + " WHERE rolname = 'pg_create_subscription' AND pg_has_role(oid, 'USAGE'))",
+                "the role must be a superuser or, from PostgreSQL 16 on, a member of pg_create_subscription");
+        require(shard, "has_parameter_privilege('session_replication_role', 'SET')",
+                "the role needs GRANT SET ON PARAMETER session_replication_role");
+        String locale = shard.text(LOCALE);
+        String wanted = reference.text(LOCALE);
+        if (!locale.equals(wanted)) {
+            faults.add(shard.label() + " has " + locale + "; it must match the reference database's " + wanted);
+        }
+        return this;
+    }
+
+    /** Rows would merge in the wrong order if two servers' libraries sorted differently. Needs the migrated schema. */
+    ServerChecks collations(Session shard, List<String> wanted) { Set<String> differing = new TreeSet<>(collationVersions(shard));
+        differing.removeAll(wanted);
+        if (!differing.isEmpty()) {
+            faults.add(shard.label() + " has the collation versions " + differing + ", and the reference database " + wanted);
+        }
+        return this;
+    }
+
+    static List<String> collationVersions(Session session) {
+ return session.texts(COLLATION_VERSIONS);
+}
+
+ServerChecks unused(Session session) {
+        if (session.number("SELECT current_setting('server_version_num')::int / 10000") < OLDEST_VERSION) {
+            return this;
+        }
+        Set<String> tables = Relation.readAll(session).keySet();
+        if (SystemSchema.identity(session).isPresent()) {
+            faults.add(session.label() + " is already in use by a Fanfold cluster; give it an empty database");
+        } else if (!tables.isEmpty()) {
+            faults.add(session.label() + " is already in use: it has the tables " + String.join(", ", tables)
+                    + "; give it an empty database, or see fanfold adopt");
+        }
+        return this;
+    }
+
+    List<String> faults() {
+        return faults;
+    }
+
+    void pass(String failure) {
+        if (!faults.isEmpty()) {
+            throw ErrorCode.MISCONFIGURED
+                    .error(failure + ": " + faults.get(0))
+                    .withDetails(faults.size() == 1 ? null : String.join("\n", faults.subList(1, faults.size())));
+        }
+    }
+
+    private boolean common(Session session) {
+        if (!require(session, "current_setting('server_version_num')::int / 10000 >= " + OLDEST_VERSION,
+                "the PostgreSQL version must be " + OLDEST_VERSION + " or later")) {
+            return false;
+        }
+        require(session, "NOT pg_is_in_recovery()", "the server must not be a standby");
+        require(session, "current_setting('server_encoding') = 'UTF8'", "the encoding must be UTF8");
+        require(session, "current_setting('max_prepared_transactions')::int > 0", "max_prepared_transactions must be above 0");
+        require(session, "current_setting('track_counts')::boolean", "track_counts must be on");
+        require(session, "has_database_privilege(current_database(), 'CREATE')", "the role must own the database");
+        return true;
+    }
+
+    private boolean require(Session session, String condition, String fault) {
+        boolean met = session.test("SELECT " + condition);
+        if (!met) {
+            faults.add("on " + session.label() + ", " + fault);
+        }
+        return met;
+    }
+}

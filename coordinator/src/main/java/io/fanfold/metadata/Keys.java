@@ -1,0 +1,81 @@
+package io.fanfold.metadata;
+
+import com.apple.foundationdb.subspace.Subspace;
+import com.apple.foundationdb.tuple.Tuple;
+import java.util.UUID;
+
+/**
+ * Every key of the store, as tuples below the cluster's directory. Values are JSON unless stated.
+ *
+ * <pre>
+ * ("map", "header")                      the shard map's counters and format
+ * ("map", "shard", name)                 one shard
+ * ("feed", "entry", versionstamp)        (change ID, change); empty for the tombstone
+ * ("feed", "marker", change ID)          empty; the change was appended
+ * ("feed", "signal")                     a counter to watch
+ * ("feed", "token", subscriber)          issued by the store
+ * ("feed", "position", subscriber)       the versionstamp that it has read through
+ * ("ids", seed, counter)                 (the highest ID that the counter may have handed out)
+ * ("decision", transaction ID)           whether a write that spans shards commits
+ * ("request", key digest, chunk)         the first answer to an idempotency key
+ * ("request-log", tick, key digest)      empty; the order of expiry
+ * ("request-clock")                      (tick)
+ * </pre>
+ */
+public record Keys(Subspace root) {
+    public byte[] mapHeader() {
+        return root.pack(Tuple.from("map", "header"));
+    }
+
+    public Subspace shards() {
+        return subspace("map", "shard");
+    }
+
+    Subspace feed() {
+        return subspace("feed");
+    }
+
+    Subspace feedEntries() {
+        return subspace("feed", "entry");
+    }
+
+    byte[] feedMarker(UUID change) {
+        return root.pack(Tuple.from("feed", "marker", change));
+    }
+
+    byte[] feedSignal() {
+        return root.pack(Tuple.from("feed", "signal"));
+    }
+
+    Subspace subscriberTokens() {
+        return subspace("feed", "token");
+    }
+
+    Subspace subscriberPositions() {
+        return subspace("feed", "position");
+    }
+
+    public byte[] highWaterMark(int seed, String counter) {
+        return root.pack(Tuple.from("ids", seed, counter));
+    }
+
+    public Subspace decisions() {
+        return subspace("decision");
+    }
+
+    public Subspace request(byte[] digest) {
+        return subspace("request", digest);
+    }
+
+    public Subspace requestLog() {
+        return subspace("request-log");
+    }
+
+    public byte[] requestClock() {
+ return root.pack("request-clock");
+}
+
+private Subspace subspace(Object... path) {
+        return root.subspace(Tuple.from(path));
+    }
+}

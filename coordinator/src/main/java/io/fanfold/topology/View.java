@@ -1,0 +1,50 @@
+package io.fanfold.topology;
+
+import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
+import io.fanfold.fanout.Node;
+import io.fanfold.schema.Catalog;
+import io.fanfold.schema.Fence;
+import io.fanfold.schema.Ids;
+import java.util.List;
+import java.util.Optional;
+import java.util.SortedMap;
+
+/**
+ * The cluster as one coordinator saw it at one moment. It may be stale, which its {@link #fence} lets the databases tell.
+ *
+ * @param nodes the serving shards by seed
+ */
+public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, SortedMap<Integer, Node> nodes) {
+    /** In the order of their seeds. */
+    public List<Node> shards() {
+        return List.copyOf(nodes.values());
+    }
+
+    public List<Node> reachableShards() {
+        return nodes.values().stream().filter(Node::isReachable).toList();
+    }
+
+    public Shard shardOf(Node node) {
+        return map.shard(node.name());
+    }
+
+    /** The shard that holds this ID's row, if any shard can. */
+    public Optional<Node> home(long id) {
+        return Optional.ofNullable(nodes.get(Ids.seedOf(id)));
+    }
+
+    /**
+     * A shard to ask about IDs that belong to none. It will not have their rows, but its fence tells whether that is
+     * because this view is stale.
+     */
+    public Node standIn() {
+        return nodes.values().stream().filter(Node::isReachable).findFirst().orElseThrow(this::noShard);
+    }
+
+    public FanfoldException noShard() {
+        return nodes.isEmpty()
+                ? ErrorCode.NO_SHARD.error("The cluster has no shard yet").withHint("Add one with POST /admin/v1/shards.")
+                : ErrorCode.UNREACHABLE.error("No shard can be reached");
+    }
+}

@@ -1,0 +1,154 @@
+package io.fanfold.write;
+
+import io.fanfold.error.ErrorCode;
+import io.fanfold.fanout.Allowance;
+import io.fanfold.fanout.Lane;
+import io.fanfold.fanout.Lease;
+import io.fanfold.fanout.Link;
+import io.fanfold.fanout.Node;
+import io.fanfold.fanout.Row;
+import io.fanfold.fanout.Sql;
+import io.fanfold.query.merge.Merge;
+import io.fanfold.query.plan.ReadPlan;
+import io.fanfold.replication.KeyRelease;
+import io.fanfold.replication.Slot;
+import io.fanfold.topology.Cluster;
+import io.fanfold.topology.Shard;
+import io.fanfold.topology.View;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+
+/**
+ * The open transactions of one write. It visits the databases one at a time and in the order of their seeds, so two
+ * writes cannot deadlock across databases, where no server could notice.
+ */
+final class WriteTransaction implements AutoCloseable {
+    private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(5);
+
+    private final Cluster cluster;
+    private final View view;
+    private final ReadPlan plan;
+    private final boolean returning;
+    private final Lease lease;
+    private final Set<Link> writers = new LinkedHashSet<>();
+    private final List<List<Row>> results = new ArrayList<>();
+    private final SortedMap<Integer, Row> byPosition = new TreeMap<>();
+    private long count;
+
+    WriteTransaction(Cluster cluster, View view, ReadPlan plan, boolean returning, Allowance allowance) {
+        this.cluster = cluster;
+        this.view = view;
+        this.plan = plan;
+        this.returning = returning;
+        lease = new Lease(List.of(), Lane.REQUEST, allowance);
+    }
+
+    Lease lease() {
+        return lease;
+    }
+
+    /** The links that have changed something. */
+    List<Link> writers() {
+        return List.copyOf(writers);
+    }
+
+    /** @param sorted whether to return the rows in the plan's order rather than the request's */
+    Written run(List<Step> steps, boolean sorted) {
+        for (Step step : steps) {
+            run(step, sorted);
+        }
+        if (!plan.source().table().sharded() && count > 0) {
+            releaseKeys();
+        }
+        List<Row> rows;
+        if (sorted) {
+            rows = Merge.by(plan, sql -> lease.link(0).query(sql).get(0)).window(results, 0, Integer.MAX_VALUE);
+        } else {
+            // Where an upsert has skipped rows, the others' positions are unknown.
+            rows = byPosition.size() == count ? List.copyOf(byPosition.values()) : results.stream().flatMap(List::stream).toList();
+        }
+        return new Written(count, plan.outputs(), rows);
+    }
+
+    /** After the commit of a write to a reference table: waits for the reachable shards, and names those still behind. */
+    List<String> awaitCopies() {
+        return awaitCopies(view::reachableShards);
+    }
+
+    @Override
+    public void close() {
+        lease.close();
+    }
+
+    private void run(Step step, boolean sorted) {
+        List<Link> links = lease.links();
+        boolean opening = links.isEmpty() || !links.get(links.size() - 1).node().equals(step.node());
+        Link link = opening ? lease.extend(step.node(), Lane.REQUEST) : links.get(links.size() - 1);
+        Sql sql = new Sql(opening ? begin() : "").add(step.check()).add("WITH " + ReadPlan.ALIAS + " AS (").add(step.change());
+        if (returning) {
+            sql.add(" RETURNING " + ReadPlan.ALIAS + ".*) ").add(plan.selectList()).add(" FROM " + ReadPlan.ALIAS).add(sorted ? plan.orderBy() : new Sql());
+        } else {
+            sql.add(" RETURNING 1) SELECT count(*) FROM " + ReadPlan.ALIAS);
+        }
+        List<List<Row>> all = lease.on(link, own -> own.query(sql));
+        List<Row> rows = all.get(all.size() - 1);
+        long changed = returning ? rows.size() : rows.get(0).number(0);
+        if (changed > 0) {
+            refuseClosedShard(step.node());
+            writers.add(link);
+        }
+        count += changed;
+        if (returning) {
+            results.add(rows);
+            for (int i = 0; changed == step.positions().size() && i < changed; i++) {
+                byPosition.put(step.positions().get(i), rows.get(i));
+            }
+        }
+    }
+
+    private String begin() {
+        String begin = "BEGIN; " + view.fence().admission() + "; ";
+        return plan.source().table().sharded() ? begin : begin + KeyRelease.COLLECT + "; ";
+    }
+
+    private void refuseClosedShard(Node node) {
+        Shard shard = node.equals(view.reference()) ? null : view.shardOf(node);
+        if (shard != null && shard.readOnly()) {
+            throw ErrorCode.READ_ONLY.error("Shard " + shard.name() + " is read-only");
+        } else if (shard != null && !shard.writable()) {
+            throw ErrorCode.STALE_VIEW.error("Shard " + shard.name() + " is joining or leaving, and takes no writes now");
+        }
+    }
+
+    private void releaseKeys() {
+        KeyRelease release = lease.link(0).use(KeyRelease::collected);
+        if (release.changes().isEmpty()) {
+            return;
+        }
+        for (Node shard : view.shards()) {
+            lease.on(lease.extend(shard, Lane.REQUEST), link -> link.query(new Sql("BEGIN; " + view.fence().admission())));
+        }
+        List<String> behind = awaitCopies(view::shards);
+        if (!behind.isEmpty()) {
+            throw ErrorCode.UNREACHABLE.error("A key cannot be removed while replication is behind on shard " + String.join(", ", behind));
+        }
+        for (Link link : lease.links().subList(1, lease.links().size())) {
+            link.use(session -> {
+                release.applyTo(session, view.catalog());
+                return writers.add(link);
+            });
+        }
+    }
+
+    private List<String> awaitCopies(Supplier<List<Node>> shards) {
+        List<String> behind = lease.link(0).use(reference -> Slot.awaitCaughtUp(reference,
+                () -> shards.get().stream().map(node -> cluster.slotName(node.seed())).toList(), CATCH_UP_PATIENCE));
+        return view.shards().stream().filter(node -> behind.contains(cluster.slotName(node.seed()))).map(Node::name).toList();
+    }
+}

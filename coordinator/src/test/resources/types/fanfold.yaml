@@ -1,0 +1,3 @@
+sharded: [Samples, sample parts]
+reference: [Kinds]
+unmanaged: [secrets]

@@ -1,0 +1,21 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.fanfold</groupId>
+    <artifactId>fanfold</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>ref-replication</artifactId>
+  <description>Copies of the reference tables on every shard</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.fanfold</groupId>
+      <artifactId>shard-schema</artifactId>
+    </dependency>
+  </dependencies>
+</project>

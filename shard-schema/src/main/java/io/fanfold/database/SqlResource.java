@@ -1,0 +1,21 @@
+package io.fanfold.database;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+
+/** SQL that is long enough to live in a file beside the class that runs it. */
+public final class SqlResource {
+    private SqlResource() {}
+
+    public static String read(Class<?> owner, String name) {
+        try (InputStream stream = requireNonNull(owner.getResourceAsStream(name), name)) {
+            return new String(stream.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

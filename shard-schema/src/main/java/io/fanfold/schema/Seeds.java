@@ -1,0 +1,123 @@
+package io.fanfold.schema;
+
+import static io.fanfold.database.Quote.identifier;
+import static io.fanfold.database.Quote.literal;
+
+import io.fanfold.database.Session;
+import io.fanfold.error.ErrorCode;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+
+/** Gives each sharded table on one shard a counter in the shard's range, and a constraint that keeps other IDs out. */
+public final class Seeds {
+    /** How many IDs a session takes from a counter at once. */
+    public static final int BLOCK = 1000;
+
+    private Seeds() {}
+
+    /** Idempotent. Call within a transaction. */
+    public static void install(Session shard, Catalog catalog, int seed) {
+        shard.execute("DELETE FROM _fanfold.seeds WHERE relation NOT IN (SELECT relation FROM _fanfold.tables WHERE sharded)");
+        for (Table table : catalog.sharded()) {
+            if (table.idColumn() != null && !shard.test("""
+                    SELECT true FROM _fanfold.seeds JOIN pg_sequence ON seqrelid = counter
+                    JOIN pg_constraint ON conrelid = relation AND conname = 'fanfold_seed'
+                    WHERE relation = ?::regclass AND counter = pg_get_serial_sequence(relation::text, ?)::regclass
+                      AND (seqcache, seqincrement, seqmax) = (?, 1, ?)
+                    """, table.sql(), table.idColumn(), BLOCK, Ids.last(seed))) {
+                install(shard, catalog, table, table.relation().column(table.idColumn()), seed);
+            }
+        }
+    }
+
+    /** Where each counter stands. */
+public static Map<String, Long> positions(Session shard) {
+    return shard.list("""
+            SELECT counter::oid, coalesce(pg_sequence_last_value(counter), 0) FROM _fanfold.seeds JOIN pg_sequence ON seqrelid = counter
+            """, row -> Map.entry(row.getString(1), row.getLong(2))).stream()
+            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+}
+
+/** Has each counter that a script has set back jump past its high-water mark. */
+public static void disarmRewound(Session shard, Map<String, Long> before) {
+    positions(shard).forEach((counter, position) -> {
+        if (position < before.getOrDefault(counter, 0L)) {
+            shard.update("UPDATE _fanfold.seeds SET incarnation = NULL WHERE counter = ?::oid", counter);
+        }
+    });
+}
+
+private static void install(Session shard, Catalog catalog, Table table, Column id, int seed) {
+        String column = identifier(id.name());
+        shard.execute("ALTER TABLE " + table.sql() + " DROP CONSTRAINT IF EXISTS fanfold_seed");
+        if (seed > 0 && shard.test("SELECT min(%1$s) >= 0 AND max(%1$s) < %2$d FROM %3$s".formatted(column, Ids.PER_SEED, table.sql()))) {
+            moveToSeed(shard, catalog, table, id, seed);
+        }
+        long lowest = seed == 0 ? Long.MIN_VALUE + 1 : seed * Ids.PER_SEED;
+        if (shard.test("SELECT min(%1$s) < ? OR max(%1$s) >= ? FROM %2$s".formatted(column, table.sql()), lowest, Ids.last(seed))) {
+            throw ErrorCode.SCHEMA_REFUSED
+                    .error("On " + shard.label() + ", " + table.name() + " has IDs outside the range of seed " + seed)
+                    .withHint("The range ends at " + Ids.last(seed) + ". Renumber those rows.");
+        }
+        String counter = ownSequence(shard, table, id);
+        long next = Math.max(Ids.first(seed), 1 + shard.number(
+                "SELECT greatest(max(%s), pg_sequence_last_value(?::regclass)) FROM %s".formatted(column, table.sql()),
+                Objects.requireNonNullElse(id.sequence(), counter)));
+        // The rows were checked just above, through the key's index and under this lock, so no scan is needed.
+        shard.execute("""
+                ALTER SEQUENCE %1$s AS bigint INCREMENT 1 MINVALUE %2$d MAXVALUE %3$d START %2$d RESTART %4$d CACHE %5$d NO CYCLE;
+                ALTER TABLE %6$s ADD CONSTRAINT fanfold_seed CHECK (%7$s BETWEEN %8$d AND %3$d) NOT VALID
+                """.formatted(counter, Ids.first(seed), Ids.last(seed), next, BLOCK, table.sql(), column, lowest));
+        shard.update("""
+                INSERT INTO _fanfold.seeds (relation, seed, counter) VALUES (?, ?, ?)
+                ON CONFLICT (relation, seed) DO UPDATE SET counter = excluded.counter, incarnation = NULL
+                """, table.sql(), seed, counter);
+    }
+
+    /** The column's own sequence. One that is merely its default may serve other tables too, and is left alone. */
+    private static String ownSequence(Session shard, Table table, Column id) {
+        List<String> owned = shard.texts(
+                "SELECT name FROM pg_get_serial_sequence(?, ?) name WHERE name IS NOT NULL", table.sql(), id.name());
+        String counter = owned.isEmpty() ? shard.text("""
+                SELECT format('%s.%I', relnamespace::regnamespace, left(relname, 30) || '_fanfold_' || oid)
+                FROM pg_class WHERE oid = ?::regclass
+                """, table.sql()) : owned.get(0);
+        if (owned.isEmpty()) {
+            shard.execute("CREATE SEQUENCE %s OWNED BY %s.%s".formatted(counter, table.sql(), identifier(id.name())));
+        }
+        if (shard.test("SELECT attidentity = '' FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?", table.sql(), id.name())) {
+            shard.execute("ALTER TABLE %s ALTER %s SET DEFAULT nextval(%s)".formatted(table.sql(), identifier(id.name()), literal(counter)));
+        }
+        return counter;
+    }
+
+    /** A migration that filled a new table numbered its rows from 1 on every shard. */
+    private static void moveToSeed(Session shard, Catalog catalog, Table table, Column id, int seed) {
+        String alter = "ALTER TABLE " + table.sql() + " ALTER " + identifier(id.name()) + " SET GENERATED ";
+        if (id.alwaysIdentity()) {
+            shard.execute(alter + "BY DEFAULT");
+        }
+        shard.execute("SET LOCAL session_replication_role = replica");
+        shift(shard, catalog, table, id.name(), seed);
+        shard.execute("SET LOCAL session_replication_role = DEFAULT");
+        if (id.alwaysIdentity()) {
+            shard.execute(alter + "ALWAYS");
+        }
+    }
+
+    private static void shift(Session shard, Catalog catalog, Table table, String column, int seed) {
+        if (shard.update("UPDATE %1$s SET %2$s = %2$s + %3$d WHERE %2$s < %4$d"
+                .formatted(table.sql(), identifier(column), seed * Ids.PER_SEED, Ids.PER_SEED)) == 0) {
+            return;
+        }
+        for (Table referrer : catalog.sharded()) {
+            for (ForeignKey key : referrer.relation().foreignKeys()) {
+                if (key.target().equals(table.name()) && key.targetColumns().contains(column)) {
+                    shift(shard, catalog, referrer, key.columns().get(key.targetColumns().indexOf(column)), seed);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package io.fanfold.schema;
+
+import io.fanfold.database.Database;
+import io.fanfold.database.Session;
+import io.fanfold.database.SqlResource;
+import io.fanfold.error.ErrorCode;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+
+/** The {@code _fanfold} schema, which says what a database is to Fanfold. */
+public final class SystemSchema {
+    public static final int FORMAT = 1;
+    public static final int REFERENCE_SEED = -1;
+
+    private SystemSchema() {}
+
+    /** Which database of which cluster this is. */
+    public record Identity(UUID cluster, int seed) {
+        /** A statement that fails on any other database. */
+        public String check() {
+            return "SELECT _fanfold.expect('" + cluster + "', " + seed + ")"; }
+
+public Session connect(Database database) {
+    return connect(database, Duration.ZERO);
+}
+
+/** A session on a database that has been checked to be this one. */
+public Session connect(Database database, Duration patience) {
+    return database.connect(patience).begunWith(check());
+}
+    }
+
+    /** Empty for a database that Fanfold has never touched. */
+    public static Optional<Identity> identity(Session session) {
+        if (!session.test("SELECT to_regclass('_fanfold.node') IS NOT NULL")) {
+            return Optional.empty();
+        }
+        long format = session.number("SELECT format FROM _fanfold.node");
+        if (format > FORMAT) {
+            throw ErrorCode.MISCONFIGURED
+                    .error("A newer Fanfold wrote " + session.label() + ": it has format " + format)
+                    .withHint("Upgrade Fanfold; this release reads format " + FORMAT + ".");
+        }
+        return session.list("SELECT cluster, seed FROM _fanfold.node",
+                        row -> new Identity(UUID.fromString(row.getString(1)), row.getInt(2)))
+                .stream()
+                .findFirst();
+    }
+
+    /** Call within a transaction. */
+    public static void install(Session session, Identity identity) {
+        session.execute(SqlResource.read(SystemSchema.class, "system.sql"));
+        session.update("INSERT INTO _fanfold.node (format, cluster, seed) VALUES (?, ?, ?)",
+                FORMAT, identity.cluster(), identity.seed());
+        new Fence(0, 0).raise(session);
+    }
+}
