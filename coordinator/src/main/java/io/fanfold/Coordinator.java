@@ -1,8 +1,12 @@
 package io.fanfold;
 
 import io.fanfold.background.Repeater;
+import io.fanfold.export.ExportFolder;
+import io.fanfold.export.ExportWorker;
+import io.fanfold.export.Exports;
 import io.fanfold.fanout.Allowances;
 import io.fanfold.http.ChangeApi;
+import io.fanfold.http.ExportApi;
 import io.fanfold.http.FeedApi;
 import io.fanfold.http.HttpServer;
 import io.fanfold.http.IdApi;
@@ -21,20 +25,13 @@ import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Topology;
 import io.fanfold.write.Recovery;
 import io.fanfold.write.Writes;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One running coordinator: all its parts, wired together and closed in reverse. */
 public final class Coordinator implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
-    /** Rows take several times their size on the wire once they are parsed and rendered. */
-    private static final int HEAP_PER_ROW_BYTE = 6;
-
-    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
-    private final Topology topology;
+    private final Parts parts = new Parts();
+private final Topology topology;
     private final HttpServer server;
 
     public record Settings(
@@ -43,31 +40,39 @@ public final class Coordinator implements AutoCloseable {
             Duration requestTimeout,
             Placement.Policy placement,
             Duration changeHistory,
-            long mostRetainedWalBytes) {}
+            long mostRetainedWalBytes, Path exportFolder, boolean exportWorker) {}
 
     /** Starts serving. The coordinator takes the cluster over, and closes it. */
     public Coordinator(Cluster cluster, Settings settings) {
-        own(cluster);
+        parts.own(cluster);
         try {
-            Allowances allowances = own(new Allowances(settings.requestTimeout(), Runtime.getRuntime().maxMemory() / HEAP_PER_ROW_BYTE));
-            topology = own(new Topology(cluster, settings.poolSize(), allowances));
-            Placement placement = own(new Placement(settings.placement(), topology, allowances));
-            IdSupply ids = own(new IdSupply(cluster.store(), topology, placement, allowances));
-            Recovery recovery = own(new Recovery(cluster.store(), topology, allowances));
-            Keeper keeper = own(new Keeper(cluster, topology, allowances, settings.mostRetainedWalBytes()));
-            own(Repeater.start("feed collector", FeedCollector.POLL_INTERVAL, new FeedCollector(cluster.store(), settings.changeHistory())::poll));
+            Allowances allowances = parts.allowances(settings.requestTimeout());
+            topology = parts.own(new Topology(cluster, settings.poolSize(), allowances));
+            Placement placement = parts.own(new Placement(settings.placement(), topology, allowances));
+            IdSupply ids = parts.own(new IdSupply(cluster.store(), topology, placement, allowances));
+            Recovery recovery = parts.own(new Recovery(cluster.store(), topology, allowances));
+            Keeper keeper = parts.own(new Keeper(cluster, topology, allowances, settings.mostRetainedWalBytes()));
+            parts.own(Repeater.start(
+                    "feed collector",
+                    FeedCollector.POLL_INTERVAL,
+                    new FeedCollector(cluster.store(), settings.changeHistory())::poll));
             Router router = new Router(settings.http().tokens(), allowances);
             new ProbeApi(topology).addTo(router);
             new FeedApi(topology).addTo(router);
             new RestReadApi(topology).addTo(router);
             new RestWriteApi(topology, new Writes(cluster, topology, placement, ids, recovery)).addTo(router);
             new IdApi(topology, ids).addTo(router);
-            ShardViews shards = new ShardViews(topology, placement, keeper);
+            ExportFolder folder = new ExportFolder(settings.exportFolder(), cluster.id());
+new ExportApi(new Exports(cluster.store(), topology, folder)).addTo(router);
+if (settings.exportWorker()) {
+    parts.own(new ExportWorker(cluster.store(), topology, allowances, folder));
+}
+ShardViews shards = new ShardViews(topology, placement, keeper);
             new ShardApi(new ShardAdmin(cluster), topology, shards).addTo(router);
             ChangeApi changes = new ChangeApi(cluster.store(), shards);
             changes.addTo(router);
-            server = own(new HttpServer(settings.http(), router));
-            own(changes);
+            server = parts.own(new HttpServer(settings.http(), router));
+            parts.own(changes);
         } catch (RuntimeException e) {
             close();
             throw e;
@@ -83,18 +88,7 @@ public final class Coordinator implements AutoCloseable {
     }
 
     @Override
-    public synchronized void close() {
-        while (!parts.isEmpty()) {
-            try {
-                parts.pop().close();
-            } catch (Exception e) {
-                LOG.warn("A part did not close cleanly", e);
-            }
-        }
-    }
-
-    private <T extends AutoCloseable> T own(T part) {
-        parts.push(part);
-        return part;
-    }
+    public void close() {
+ parts.close();
+}
 }

@@ -4,6 +4,7 @@ import io.fanfold.error.FanfoldException;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,8 +16,7 @@ public final class Repeater implements AutoCloseable {
     private final Thread thread;
     private volatile boolean stopped;
 
-    private Repeater(String name, Duration pause, Runnable task) {
-        thread = new Thread(() -> repeat(name, pause, task), "fanfold " + name);
+    private Repeater(String name, Duration pause, Runnable task) { thread = new Thread(() -> repeat(name, pause, task), "fanfold " + name);
         thread.setDaemon(true);
     }
 
@@ -26,7 +26,17 @@ public final class Repeater implements AutoCloseable {
         return repeater;
     }
 
-    /** Cuts the current or the next pause short. */
+    /** As {@link #start}, but with a pause before the first run too. */
+public static Repeater startAfterPause(String name, Duration pause, Runnable task) {
+    AtomicBoolean paused = new AtomicBoolean();
+    return start(name, pause, () -> {
+        if (paused.getAndSet(true)) {
+            task.run();
+        }
+    });
+}
+
+/** Cuts the current or the next pause short. */
     public void wake() {
         wakeUps.release();
     }

@@ -11,8 +11,12 @@ import picocli.CommandLine.Option;
 
 /** How a command finds the cluster's databases. */
 final class ClusterOptions {
-    @Option(names = "--reference-url", required = true, paramLabel = "URL",
-            description = "The reference database, as postgresql://user@host:port/db. Passwords come from PGPASSWORD or a pgpass file.")
+    @Option(
+            names = "--reference-url",
+            required = true,
+            paramLabel = "URL",
+            description =
+                    "The reference database, as postgresql://user@host:port/db. Passwords come from PGPASSWORD or a pgpass file.")
     private String referenceUrl;
 
     @Mixin

@@ -53,13 +53,17 @@ public record Example(Path folder) {
                         session.transaction(() -> {
                             for (long first = from; first < to; first += BATCH_ROWS) {
                                 long last = Math.min(first + BATCH_ROWS, to);
-                                session.execute(script.replace(":first", Long.toString(first + 1)).replace(":last", Long.toString(last)));
+                                session.execute(script.replace(":first", Long.toString(first + 1))
+                                        .replace(":last", Long.toString(last)));
                                 progress.show(done.addAndGet(last - first), rows);
                             }
                             session.execute("COMMENT ON TABLE _fanfold.node IS 'filled'");
                         });
                         session.execute("SELECT pg_stat_force_next_flush()");
-                        session.execute("VACUUM ANALYZE " + Catalog.read(session).tables().values().stream().map(Table::sql).collect(joining(", ")));
+                        session.execute("VACUUM ANALYZE "
+                                + Catalog.read(session).tables().values().stream()
+                                        .map(Table::sql)
+                                        .collect(joining(", ")));
                     }
                 }
             });

@@ -1,6 +1,7 @@
 package io.fanfold.cli;
 
 import io.fanfold.error.FanfoldException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.TimeZone;
@@ -25,11 +26,17 @@ import picocli.CommandLine.ScopeType;
         exitCodeList = {"0:Done", "1:Failed, or found something wrong", "2:Wrong usage"},
         footer = "%nEvery flag is also FANFOLD_<FLAG> in the environment, as in FANFOLD_REFERENCE_URL.",
         subcommands = {
-            DemoCommand.class, LocalCommand.class, MigrateCommand.class, ServeCommand.class, MetadataCommand.class,
+            DemoCommand.class,
+            LocalCommand.class,
+            MigrateCommand.class,
+            ServeCommand.class,
+            WorkerCommand.class, MetadataCommand.class,
             AutoComplete.GenerateCompletion.class
         })
 public final class Fanfold {
-    private Fanfold() {}
+    static final Path DEFAULT_FOLDER = Path.of(".fanfold");
+
+private Fanfold() {}
 
     public static void main(String[] arguments) {
         // Flyway and the driver print times in the JVM's zone.
@@ -56,7 +63,8 @@ public final class Fanfold {
         if (!(argument instanceof OptionSpec option) || option.usageHelp() || option.versionHelp()) {
             return null;
         }
-        String value = System.getenv("FANFOLD_" + option.longestName().substring(2).replace('-', '_').toUpperCase(Locale.ROOT));
+        String value = System.getenv(
+                "FANFOLD_" + option.longestName().substring(2).replace('-', '_').toUpperCase(Locale.ROOT));
         // Picocli would expand ${...} in a default.
         return value == null || value.isEmpty() ? null : value.replace("${", "$${");
     }
@@ -64,7 +72,8 @@ public final class Fanfold {
     static Duration duration(String text) {
         Matcher parts = Pattern.compile("(\\d{1,9})(ms|s|m|h|)").matcher(text);
         if (!parts.matches()) {
-            throw new CommandLine.TypeConversionException("'" + text + "' is not a duration such as 500ms, 30s, 5m or 24h");
+            throw new CommandLine.TypeConversionException(
+                    "'" + text + "' is not a duration such as 500ms, 30s, 5m or 24h");
         }
         long count = Long.parseLong(parts.group(1));
         return switch (parts.group(2)) {

@@ -36,13 +36,22 @@ final class LocalCluster {
     private static final String DATABASE = "fanfold";
     private static final int MOST_SHARDS = 64;
 
-    @Option(names = "--shards", defaultValue = "4", description = "How many shards to run at least. Default: ${DEFAULT-VALUE}.")
+    @Option(
+            names = "--shards",
+            defaultValue = "4",
+            description = "How many shards to run at least. Default: ${DEFAULT-VALUE}.")
     private int shardCount;
 
-    @Option(names = "--data", paramLabel = "DIR", description = "Where the servers keep their data. Default: a folder in ./.fanfold.")
+    @Option(
+            names = "--data",
+            paramLabel = "DIR",
+            description = "Where the servers keep their data. Default: a folder in ./.fanfold.")
     private @Nullable Path data;
 
-    @Option(names = "--pg-bin", paramLabel = "DIR", description = "PostgreSQL's bin folder. Default: the machine's own, or else a bundled one.")
+    @Option(
+            names = "--pg-bin",
+            paramLabel = "DIR",
+            description = "PostgreSQL's bin folder. Default: the machine's own, or else a bundled one.")
     private @Nullable Path postgresBin;
 
     @Mixin
@@ -62,18 +71,23 @@ final class LocalCluster {
         if (shardCount < 1 || shardCount > MOST_SHARDS) {
             throw ErrorCode.MISCONFIGURED.error("--shards must be from 1 to " + MOST_SHARDS);
         }
-        Path folder = data == null ? Path.of(".fanfold", name) : data;
+        Path folder = data == null ? Fanfold.DEFAULT_FOLDER.resolve(name) : data;
         Lifetime.run(lifetime -> {
             LocalServers servers = new LocalServers(folder, Optional.ofNullable(postgresBin), "");
             lifetime.atEnd(servers::close);
-            Coordinator.Settings settings = server.settings(variable -> servers.secret(variable.equals("FANFOLD_TOKEN") ? "token" : "admin-token"));
+            Coordinator.Settings settings = server.settings(folder,
+                    variable -> servers.secret(variable.equals("FANFOLD_TOKEN") ? "token" : "admin-token"));
             Cluster cluster = prepare(servers, folder, schema);
             lifetime.atEnd(cluster::close);
             fill.accept(cluster);
             Coordinator coordinator = new Coordinator(cluster, settings);
             lifetime.atEnd(coordinator::close);
-            greet(server.url(coordinator), settings.http().tokens(), examples.apply(coordinator.topology().view().catalog()));
-            System.out.println("The reference database is " + cluster.reference().url() + "; its password is in " + folder.resolve("password"));
+            greet(
+                    server.url(coordinator),
+                    settings.http().tokens(),
+                    examples.apply(coordinator.topology().view().catalog()));
+            System.out.println("The reference database is "
+                    + cluster.reference().url() + "; its password is in " + folder.resolve("password"));
             System.out.println("Ctrl-C stops everything. The data stays in " + folder);
         });
     }
@@ -83,21 +97,27 @@ final class LocalCluster {
         for (int i = 0; i < shardCount || servers.exists("shard-" + i); i++) {
             names.add("shard-" + i);
         }
-        System.out.println("Starting " + names.size() + " PostgreSQL " + servers.installation().majorVersion() + " servers in " + folder);
-        List<DatabaseUrl> urls = servers.start(names).parallelStream().map(postgres -> postgres.database(DATABASE, "")).toList();
+        System.out.println("Starting " + names.size() + " PostgreSQL "
+                + servers.installation().majorVersion() + " servers in " + folder);
+        List<DatabaseUrl> urls = servers.start(names).parallelStream()
+                .map(postgres -> postgres.database(DATABASE, ""))
+                .toList();
         Database reference = new Database(Database.REFERENCE_LABEL, urls.get(0), servers.passwords());
         Map<String, String> shardUrls = new LinkedHashMap<>();
-        IntStream.range(1, names.size()).forEach(i -> shardUrls.put(names.get(i), urls.get(i).toString()));
+        IntStream.range(1, names.size())
+                .forEach(i -> shardUrls.put(names.get(i), urls.get(i).toString()));
         followPorts(reference, shardUrls);
         ClusterMigration.run(reference, store.clusterFile(), schema, System.out::println);
         Cluster cluster = Cluster.open(reference, store.clusterFile());
         ShardAdmin admin = new ShardAdmin(cluster);
         shardUrls.forEach((name, url) -> {
-            if (cluster.map().find(name).isEmpty() && isUnused(new Database(name, DatabaseUrl.parse(url), servers.passwords()))) {
+            if (cluster.map().find(name).isEmpty()
+                    && isUnused(new Database(name, DatabaseUrl.parse(url), servers.passwords()))) {
                 admin.add(name, new ShardAdmin.Settings(url, null, null, null));
             }
         });
-        List<Shard> joining = cluster.map().shards().stream().filter(Shard::joining).toList();
+        List<Shard> joining =
+                cluster.map().shards().stream().filter(Shard::joining).toList();
         if (!joining.isEmpty()) {
             System.out.println("Joining " + joining.stream().map(Shard::name).collect(joining(", ")));
         }

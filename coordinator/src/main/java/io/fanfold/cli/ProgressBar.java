@@ -16,7 +16,14 @@ final class ProgressBar {
 
     synchronized void show(long done, long total) {
         int filled = (int) (WIDTH * Math.min(done, total) / Math.max(total, 1));
-        String line = String.format(Locale.ROOT, "%s [%s%s] %,d of %,d", label, "#".repeat(filled), " ".repeat(WIDTH - filled), done, Math.max(done, total));
+        String line = String.format(
+                Locale.ROOT,
+                "%s [%s%s] %,d of %,d",
+                label,
+                "#".repeat(filled),
+                " ".repeat(WIDTH - filled),
+                done,
+                Math.max(done, total));
         long quarter = filled * 4L / WIDTH;
         if (terminal) {
             System.err.print("\r" + line + "\033[K");

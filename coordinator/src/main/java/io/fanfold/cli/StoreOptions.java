@@ -6,7 +6,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 final class StoreOptions {
-    @Option(names = "--fdb-cluster-file", paramLabel = "FILE", description = "Keep the metadata in this FoundationDB, not in the reference database.")
+    @Option(
+            names = "--fdb-cluster-file",
+            paramLabel = "FILE",
+            description = "Keep the metadata in this FoundationDB, not in the reference database.")
     private @Nullable Path clusterFile;
 
     Optional<Path> clusterFile() {

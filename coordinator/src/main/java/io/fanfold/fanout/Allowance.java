@@ -27,7 +27,7 @@ public final class Allowance implements AutoCloseable {
     private @Nullable List<Trace> traces;
 
     /** One round trip, for {@code explain}. A stream has no count of rows, and its time is that to its first rows. */
-public record Trace(String shard, String sql, @Nullable Integer rows, double milliseconds) {}
+    public record Trace(String shard, String sql, @Nullable Integer rows, double milliseconds) {}
 
     Allowance(Allowances owner, Duration time) {
         this.owner = owner;
@@ -81,7 +81,8 @@ public record Trace(String shard, String sql, @Nullable Integer rows, double mil
         owner.release(this);
     }
 
-    @Nullable List<Trace> traces() {
+    @Nullable
+    List<Trace> traces() {
         return traces;
     }
 
@@ -98,11 +99,13 @@ public record Trace(String shard, String sql, @Nullable Integer rows, double mil
         if (owner.charge(count)) {
             return true;
         }
-        revoke(charged > owner.memoryBytes() / 2
-                ? ErrorCode.TOO_LARGE
-                        .error("The request needs more than the " + (owner.memoryBytes() >> 20) + " MB that this coordinator has for rows")
-                        .withHint("Ask for fewer rows or columns, or give the coordinator a larger heap.")
-                : ErrorCode.OVERLOADED.error("The coordinator has no memory free for this request now"));
+        revoke(
+                charged > owner.memoryBytes() / 2
+                        ? ErrorCode.TOO_LARGE
+                                .error("The request needs more than the " + (owner.memoryBytes() >> 20)
+                                        + " MB that this coordinator has for rows")
+                                .withHint("Ask for fewer rows or columns, or give the coordinator a larger heap.")
+                        : ErrorCode.OVERLOADED.error("The coordinator has no memory free for this request now"));
         return false;
     }
 

@@ -14,7 +14,8 @@ public final class Allowances implements AutoCloseable {
     private final long memoryBytes;
     private final AtomicLong charged = new AtomicLong();
     private final Set<Allowance> open = ConcurrentHashMap.newKeySet();
-    private final Repeater watchdog = Repeater.start("watchdog", WATCH_INTERVAL, () -> open.forEach(Allowance::enforce));
+    private final Repeater watchdog =
+            Repeater.start("watchdog", WATCH_INTERVAL, () -> open.forEach(Allowance::enforce));
 
     /** @param memoryBytes how much all requests together may hold, counted as it comes off the wire */
     public Allowances(Duration timeout, long memoryBytes) {

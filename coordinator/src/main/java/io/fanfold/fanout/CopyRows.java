@@ -15,7 +15,7 @@ public final class CopyRows implements Iterator<Row> {
     private final CopyOut copy;
     private final int columns;
     private boolean finished;
-private byte @Nullable [] pending;
+    private byte @Nullable [] pending;
 
     CopyRows(Link link, BaseConnection connection, Sql query, int columns) {
         this.link = link;
@@ -28,26 +28,26 @@ private byte @Nullable [] pending;
     }
 
     @Override
-public boolean hasNext() {
-    if (pending == null && !finished) {
-        try {
-            pending = copy.readFromCopy();
-        } catch (SQLException e) {
-            throw link.explain(SqlErrors.translate(link.node().database().label(), e));
+    public boolean hasNext() {
+        if (pending == null && !finished) {
+            try {
+                pending = copy.readFromCopy();
+            } catch (SQLException e) {
+                throw link.explain(SqlErrors.translate(link.node().database().label(), e));
+            }
+            finished = pending == null;
         }
-        finished = pending == null;
+        return pending != null;
     }
-    return pending != null;
-}
 
-@Override
-public Row next() {
-    byte[] line = hasNext() ? pending : null;
-    if (line == null) {
-        throw new NoSuchElementException();
-    }
-    pending = null;
-byte[][] fields = new byte[columns][];
+    @Override
+    public Row next() {
+        byte[] line = hasNext() ? pending : null;
+        if (line == null) {
+            throw new NoSuchElementException();
+        }
+        pending = null;
+        byte[][] fields = new byte[columns][];
         int start = 0;
         for (int column = 0; column < columns; column++) {
             int end = start;
@@ -72,15 +72,17 @@ byte[][] fields = new byte[columns][];
     private static byte[] unescape(byte[] line, int start, int end) {
         int length = start;
         for (int i = start; i < end; i++) {
-            line[length++] = line[i] != '\\' ? line[i] : switch (line[++i]) {
-                case 'b' -> (byte) '\b';
-                case 'f' -> (byte) '\f';
-                case 'n' -> (byte) '\n';
-                case 'r' -> (byte) '\r';
-                case 't' -> (byte) '\t';
-                case 'v' -> (byte) 0x0B;
-                default -> line[i];
-            };
+            line[length++] = line[i] != '\\'
+                    ? line[i]
+                    : switch (line[++i]) {
+                        case 'b' -> (byte) '\b';
+                        case 'f' -> (byte) '\f';
+                        case 'n' -> (byte) '\n';
+                        case 'r' -> (byte) '\r';
+                        case 't' -> (byte) '\t';
+                        case 'v' -> (byte) 0x0B;
+                        default -> line[i];
+                    };
         }
         return Arrays.copyOfRange(line, start, length);
     }

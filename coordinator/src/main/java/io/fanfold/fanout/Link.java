@@ -62,9 +62,9 @@ public final class Link {
     /** Starts a query whose rows the server sends as fast as they are taken. The link can do nothing else meanwhile. */
     public CopyRows stream(Sql query, int columns) {
         long start = System.nanoTime();
-copy = use(unused -> new CopyRows(this, driver, query, columns));
-note(query, -1, start);
-return copy;
+        copy = use(unused -> new CopyRows(this, driver, query, columns));
+        note(query, -1, start);
+        return copy;
     }
 
     /** Works with the connection itself. */
@@ -86,8 +86,11 @@ return copy;
             node.suspect();
         }
         // Names were checked against the catalog, so a migration has come between.
-        if (Set.of("42703", "42P01").contains(failure.code()) || failure.getMessage().contains("cached plan must not change")) {
-            return ErrorCode.STALE_VIEW.error("The schema on " + session.label() + " has changed").withDetails(failure.getMessage());
+        if (Set.of("42703", "42P01").contains(failure.code())
+                || failure.getMessage().contains("cached plan must not change")) {
+            return ErrorCode.STALE_VIEW
+                    .error("The schema on " + session.label() + " has changed")
+                    .withDetails(failure.getMessage());
         }
         return failure;
     }
@@ -99,13 +102,15 @@ return copy;
         }
         broken = true;
         // Cancelling opens a connection, which hangs if the server does.
-        Thread canceller = new Thread(() -> {
-            try {
-                driver.getQueryExecutor().sendQueryCancel();
-            } catch (SQLException e) {
-                LOG.debug("Cannot cancel on {}", session.label(), e);
-            }
-        }, "fanfold cancel");
+        Thread canceller = new Thread(
+                () -> {
+                    try {
+                        driver.getQueryExecutor().sendQueryCancel();
+                    } catch (SQLException e) {
+                        LOG.debug("Cannot cancel on {}", session.label(), e);
+                    }
+                },
+                "fanfold cancel");
         canceller.setDaemon(true);
         canceller.start();
         driver.getQueryExecutor().abort();
@@ -117,7 +122,8 @@ return copy;
             breakOff();
         }
         try {
-            if (driver.getTransactionState() != TransactionState.IDLE && !driver.getQueryExecutor().isClosed()) {
+            if (driver.getTransactionState() != TransactionState.IDLE
+                    && !driver.getQueryExecutor().isClosed()) {
                 session.execute("ROLLBACK");
             }
         } catch (FanfoldException e) {
@@ -138,19 +144,23 @@ return copy;
 
     private List<List<Row>> traced(Sql sql, Supplier<List<List<Row>>> statement) {
         long start = System.nanoTime();
-List<List<Row>> results = use(unused -> statement.get());
-note(sql, results.stream().mapToInt(List::size).sum(), start);
-return results;
-}
-
-private void note(Sql sql, int rows, long startNanos) {
-    List<Allowance.Trace> traces = allowance.traces();
-    if (traces != null) {
-        traces.add(new Allowance.Trace(node.name(), sql.inline(), rows < 0 ? null : rows, Math.rint((System.nanoTime() - startNanos) / 1e3) / 1e3));
+        List<List<Row>> results = use(unused -> statement.get());
+        note(sql, results.stream().mapToInt(List::size).sum(), start);
+        return results;
     }
-}
 
-private Row row(ResultSet result) throws SQLException {
+    private void note(Sql sql, int rows, long startNanos) {
+        List<Allowance.Trace> traces = allowance.traces();
+        if (traces != null) {
+            traces.add(new Allowance.Trace(
+                    node.name(),
+                    sql.inline(),
+                    rows < 0 ? null : rows,
+                    Math.rint((System.nanoTime() - startNanos) / 1e3) / 1e3));
+        }
+    }
+
+    private Row row(ResultSet result) throws SQLException {
         byte[][] fields = new byte[result.getMetaData().getColumnCount()][];
         for (int i = 0; i < fields.length; i++) {
             fields[i] = result.getBytes(i + 1);

@@ -68,7 +68,9 @@ public final class Node implements AutoCloseable {
 
     /** How many connections are borrowed now. */
     public int borrowed() {
-        return pools.values().stream().mapToInt(HikariPool::getActiveConnections).sum();
+        return pools.values().stream()
+                .mapToInt(HikariPool::getActiveConnections)
+                .sum();
     }
 
     /** Runs a little work on an {@link Lane#ERRAND} connection. */
@@ -83,7 +85,9 @@ public final class Node implements AutoCloseable {
         while (true) {
             FanfoldException down = outage;
             if (down != null) {
-                throw ErrorCode.UNREACHABLE.error("Cannot reach " + database.label()).withDetails(down.details());
+                throw ErrorCode.UNREACHABLE
+                        .error("Cannot reach " + database.label())
+                        .withDetails(down.details());
             } else if (closed) {
                 throw ErrorCode.STALE_VIEW.error("The shard map has changed for " + database.label());
             }
@@ -93,10 +97,13 @@ public final class Node implements AutoCloseable {
                 if (e.getCause() != null) {
                     prober.wake();
                 }
-                if (allowance.isExpired() || System.nanoTime() - start > LONGEST_POOL_WAIT.toNanos() || Thread.currentThread().isInterrupted()) {
+                if (allowance.isExpired()
+                        || System.nanoTime() - start > LONGEST_POOL_WAIT.toNanos()
+                        || Thread.currentThread().isInterrupted()) {
                     throw ErrorCode.OVERLOADED
                             .error("No connection to " + database.label() + " came free in time")
-                            .withDetails(e.getCause() == null ? null : e.getCause().getMessage());
+                            .withDetails(
+                                    e.getCause() == null ? null : e.getCause().getMessage());
                 }
             }
         }
@@ -109,19 +116,22 @@ public final class Node implements AutoCloseable {
     }
 
     /** Closes in the background, once the requests that still use this node have ended. */
-public void retire() {
-    closed = true;
-    Thread closer = new Thread(() -> {
-        while (borrowed() > 0 && isReachable()) {
-            LockSupport.parkNanos(PROBE_INTERVAL.toNanos());
-        }
-        close();
-    }, "fanfold retiring " + name);
-    closer.setDaemon(true);
-    closer.start();
-}
+    public void retire() {
+        closed = true;
+        Thread closer = new Thread(
+                () -> {
+                    while (borrowed() > 0 && isReachable()) {
+                        LockSupport.parkNanos(PROBE_INTERVAL.toNanos());
+                    }
+                    close();
+                },
+                "fanfold retiring " + name);
+        closer.setDaemon(true);
+        closer.start();
+    }
 
-@Override public void close() {
+    @Override
+    public void close() {
         closed = true;
         prober.close();
         Optional.ofNullable(probeSession).ifPresent(Session::abort);
@@ -161,8 +171,9 @@ public void retire() {
         config.setValidationTimeout(1000);
         config.setInitializationFailTimeout(-1);
         // The timeout frees the locks of a coordinator that freezes within a transaction.
-        config.setConnectionInitSql(Database.SESSION_SETTINGS + "; SET jit = off; SET idle_in_transaction_session_timeout = "
-                + (lane == Lane.REQUEST ? "'35s'; " : "0; ") + identity.check());
+        config.setConnectionInitSql(
+                Database.SESSION_SETTINGS + "; SET jit = off; SET idle_in_transaction_session_timeout = "
+                        + (lane == Lane.REQUEST ? "'35s'; " : "0; ") + identity.check());
         config.validate();
         return new HikariPool(config);
     }

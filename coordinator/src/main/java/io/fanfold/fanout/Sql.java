@@ -73,16 +73,16 @@ public final class Sql {
     }
 
     @Override
-public boolean equals(@Nullable Object other) {
-    return other instanceof Sql sql && text.compareTo(sql.text) == 0 && bound.equals(sql.bound);
-}
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Sql sql && text.compareTo(sql.text) == 0 && bound.equals(sql.bound);
+    }
 
-@Override
-public int hashCode() {
-    return text.toString().hashCode();
-}
+    @Override
+    public int hashCode() {
+        return text.toString().hashCode();
+    }
 
-String prepared() {
+    String prepared() {
         return text.toString();
     }
 

@@ -25,8 +25,11 @@ public final class Wire extends SocketFactory {
     private static final int DEEPEST_NESTING = 128;
 
     private static final class Turn {
-        @Nullable Runnable beforeWaiting;
-        @Nullable Allowance payer;
+        @Nullable
+        Runnable beforeWaiting;
+
+        @Nullable
+        Allowance payer;
     }
 
     /** Runs the tasks so that their waits overlap. They must not throw. */
@@ -36,7 +39,10 @@ public final class Wire extends SocketFactory {
         turn.payer = payer;
         try {
             for (int from = 0; from < tasks.size(); from += DEEPEST_NESTING) {
-                nest(turn, tasks.subList(from, Math.min(tasks.size(), from + DEEPEST_NESTING)).iterator());
+                nest(
+                        turn,
+                        tasks.subList(from, Math.min(tasks.size(), from + DEEPEST_NESTING))
+                                .iterator());
             }
         } finally {
             turn.payer = outerPayer;

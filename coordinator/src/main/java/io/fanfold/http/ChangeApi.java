@@ -32,14 +32,26 @@ public final class ChangeApi implements AutoCloseable {
     private static final Duration HEARTBEAT = Duration.ofSeconds(10);
 
     private final MetadataStore store;
-    
+
     private final ShardViews views;
     private final Semaphore places = new Semaphore(MOST_STREAMS);
     private final Set<Thread> streams = new HashSet<>();
 
-    record Change(String type, String cursor, long version, @Nullable ShardState shard) {}
+    record Change(
+            String type,
+            String cursor,
+            long version,
+            @Nullable ShardState shard) {}
 
-    record ShardState(String name, List<Integer> seeds, String url, @Nullable String referenceUrl, int priority, boolean readOnly, String state, @Nullable String error) {}
+    record ShardState(
+            String name,
+            List<Integer> seeds,
+            String url,
+            @Nullable String referenceUrl,
+            int priority,
+            boolean readOnly,
+            String state,
+            @Nullable String error) {}
 
     record Changes(List<Change> changes, String cursor) {}
 
@@ -47,9 +59,9 @@ public final class ChangeApi implements AutoCloseable {
 
     private record Start(Versionstamp position, List<ChangeFeed.Entry> entries) {}
 
-    public ChangeApi(MetadataStore store,  ShardViews views) {
+    public ChangeApi(MetadataStore store, ShardViews views) {
         this.store = store;
-        
+
         this.views = views;
     }
 
@@ -57,7 +69,8 @@ public final class ChangeApi implements AutoCloseable {
         router.add(HandlerType.GET, "/admin/v1/changes", Tokens.Access.ADMIN, this::changes);
         router.add(HandlerType.GET, "/admin/v1/state", Tokens.Access.ADMIN, exchange -> {
             ShardMapLayer.Snapshot now = store.run(ShardMapLayer::snapshot);
-            exchange.sendJson(200, new State(views.fresh(now.map()), now.map().header().version(), cursor(now.position())));
+            exchange.sendJson(
+                    200, new State(views.fresh(now.map()), now.map().header().version(), cursor(now.position())));
         });
     }
 
@@ -69,7 +82,9 @@ public final class ChangeApi implements AutoCloseable {
     }
 
     private void changes(Exchange exchange) throws IOException {
-        Optional<Versionstamp> given = Stream.of(exchange.context().header("Last-Event-ID"), exchange.context().queryParam("cursor"))
+        Optional<Versionstamp> given = Stream.of(
+                        exchange.context().header("Last-Event-ID"),
+                        exchange.context().queryParam("cursor"))
                 .filter(text -> text != null && !text.isEmpty())
                 .findFirst()
                 .map(text -> FeedCursor.parse(text, store));
@@ -80,24 +95,36 @@ public final class ChangeApi implements AutoCloseable {
             }
             return new Start(position, ChangeFeed.readAfter(transaction, position));
         });
-        if (exchange.header("Accept").contains("text/event-stream") && exchange.context().method().equals(HandlerType.GET)) {
+        if (exchange.header("Accept").contains("text/event-stream")
+                && exchange.context().method().equals(HandlerType.GET)) {
             stream(exchange, start.position());
             return;
         }
         List<Change> changes = start.entries().stream().map(this::change).toList();
-        exchange.sendJson(200, new Changes(changes, changes.isEmpty() ? cursor(start.position()) : changes.get(changes.size() - 1).cursor()));
+        exchange.sendJson(
+                200,
+                new Changes(
+                        changes,
+                        changes.isEmpty()
+                                ? cursor(start.position())
+                                : changes.get(changes.size() - 1).cursor()));
     }
 
     private void stream(Exchange exchange, Versionstamp from) throws IOException {
         if (!places.tryAcquire()) {
-            throw ErrorCode.OVERLOADED.error("This coordinator is sending " + MOST_STREAMS + " streams of changes already");
+            throw ErrorCode.OVERLOADED.error(
+                    "This coordinator is sending " + MOST_STREAMS + " streams of changes already");
         }
         exchange.context().contentType("text/event-stream; charset=utf-8").header("Cache-Control", "no-store");
         OutputStream out = exchange.context().res().getOutputStream();
         try (FeedSubscriber subscriber = new FeedSubscriber(store, from)) {
             follow(subscriber, out);
         } catch (FanfoldException e) {
-            new Bytes(256).add("event: error\ndata: ").add(Router.ErrorBody.of(e)).add("\n\n").drainTo(out);
+            new Bytes(256)
+                    .add("event: error\ndata: ")
+                    .add(Router.ErrorBody.of(e))
+                    .add("\n\n")
+                    .drainTo(out);
         } finally {
             places.release();
         }
@@ -108,9 +135,15 @@ public final class ChangeApi implements AutoCloseable {
             streams.add(Thread.currentThread());
         }
         try {
-            for (List<ChangeFeed.Entry> entries = List.of(); !Thread.currentThread().isInterrupted(); entries = subscriber.next(HEARTBEAT)) {
+            for (List<ChangeFeed.Entry> entries = List.of();
+                    !Thread.currentThread().isInterrupted();
+                    entries = subscriber.next(HEARTBEAT)) {
                 Bytes events = new Bytes(512).add(entries.isEmpty() ? ":\n\n" : "");
-                entries.stream().map(this::change).forEach(change -> events.add("id: " + change.cursor() + "\ndata: ").add(Json.write(change)).add("\n\n"));
+                entries.stream()
+                        .map(this::change)
+                        .forEach(change -> events.add("id: " + change.cursor() + "\ndata: ")
+                                .add(Json.write(change))
+                                .add("\n\n"));
                 events.drainTo(out);
                 out.flush();
             }
@@ -125,9 +158,21 @@ public final class ChangeApi implements AutoCloseable {
     private Change change(ChangeFeed.Entry entry) {
         MapChange change = MapChange.of(entry);
         Shard shard = change.shard();
-        return new Change(change.type().name().toLowerCase(Locale.ROOT), cursor(entry.position()), change.header().version(), shard == null ? null
-                : new ShardState(shard.name(), shard.seeds(), shard.url(), shard.referenceUrl(), shard.priority(), shard.readOnly(),
-                        shard.joining() ? "joining" : "active", shard.error()));
+        return new Change(
+                change.type().name().toLowerCase(Locale.ROOT),
+                cursor(entry.position()),
+                change.header().version(),
+                shard == null
+                        ? null
+                        : new ShardState(
+                                shard.name(),
+                                shard.seeds(),
+                                shard.url(),
+                                shard.referenceUrl(),
+                                shard.priority(),
+                                shard.readOnly(),
+                                shard.joining() ? "joining" : "active",
+                                shard.error()));
     }
 
     private String cursor(Versionstamp position) {

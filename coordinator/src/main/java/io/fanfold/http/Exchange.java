@@ -29,7 +29,8 @@ record Exchange(Context context, Allowance allowance) {
     static final String JSON = "application/json; charset=utf-8";
     static final int LARGEST_BODY = 16 << 20;
 
-    private static final ObjectReader STRICT = Json.MAPPER.reader()
+    private static final ObjectReader STRICT = Json.MAPPER
+            .reader()
             .with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .without(DeserializationFeature.ACCEPT_FLOAT_AS_INT);
 
@@ -50,22 +51,31 @@ record Exchange(Context context, Allowance allowance) {
         try {
             String encoding = header("Content-Encoding");
             if (!encoding.isEmpty() && !encoding.equalsIgnoreCase("identity")) {
-                throw ErrorCode.UNSUPPORTED_MEDIA_TYPE.error("A body with the Content-Encoding " + encoding + " is not supported");
+                throw ErrorCode.UNSUPPORTED_MEDIA_TYPE.error(
+                        "A body with the Content-Encoding " + encoding + " is not supported");
             }
             long stated = context.req().getContentLengthLong();
-            InputStream stream = stated > LARGEST_BODY ? InputStream.nullInputStream() : context.req().getInputStream();
+            InputStream stream = stated > LARGEST_BODY
+                    ? InputStream.nullInputStream()
+                    : context.req().getInputStream();
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             byte[] buffer = new byte[stated < 0 ? 8192 : (int) Math.min(stated + 1, 65_536)];
             // Charged as it arrives, and twice, because a write copies its body on the way to the shards.
-            for (int count = stream.read(buffer); count > 0 && bytes.size() <= LARGEST_BODY; count = stream.read(buffer)) {
+            for (int count = stream.read(buffer);
+                    count > 0 && bytes.size() <= LARGEST_BODY;
+                    count = stream.read(buffer)) {
                 allowance.check();
                 allowance.charge(2L * count);
                 bytes.write(buffer, 0, count);
             }
             if (Math.max(stated, bytes.size()) > LARGEST_BODY) {
-                throw ErrorCode.TOO_LARGE.error("A body can have at most " + (LARGEST_BODY >> 20) + " MB").withHint("Send it in several requests.");
+                throw ErrorCode.TOO_LARGE
+                        .error("A body can have at most " + (LARGEST_BODY >> 20) + " MB")
+                        .withHint("Send it in several requests.");
             }
-            String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes.toByteArray())).toString();
+            String text = UTF_8.newDecoder()
+                    .decode(ByteBuffer.wrap(bytes.toByteArray()))
+                    .toString();
             return text.startsWith("\uFEFF") ? text.substring(1) : text;
         } catch (CharacterCodingException e) {
             throw ErrorCode.BAD_BODY.error("The body is not UTF-8 text");
@@ -83,17 +93,24 @@ record Exchange(Context context, Allowance allowance) {
             }
             return value;
         } catch (UnrecognizedPropertyException e) {
-            throw ErrorCode.BAD_BODY.error("The body has the unknown field \"" + e.getPropertyName() + "\"")
-                    .withHint("Its fields are " + e.getKnownPropertyIds().stream().map(String::valueOf).sorted().collect(joining(", ")) + ".");
+            throw ErrorCode.BAD_BODY
+                    .error("The body has the unknown field \"" + e.getPropertyName() + "\"")
+                    .withHint("Its fields are "
+                            + e.getKnownPropertyIds().stream()
+                                    .map(String::valueOf)
+                                    .sorted()
+                                    .collect(joining(", ")) + ".");
         } catch (JsonMappingException e) {
             if (e.getCause() instanceof FanfoldException refusal) {
                 throw refusal;
             } else if (e.getCause() instanceof JsonParseException malformed) {
                 throw Json.malformed(malformed);
             }
-            throw ErrorCode.BAD_BODY.error(e.getPath().isEmpty()
-                    ? "The body must be one JSON object"
-                    : "The field \"" + e.getPath().get(0).getFieldName() + "\" has a value of the wrong type or size");
+            throw ErrorCode.BAD_BODY.error(
+                    e.getPath().isEmpty()
+                            ? "The body must be one JSON object"
+                            : "The field \"" + e.getPath().get(0).getFieldName()
+                                    + "\" has a value of the wrong type or size");
         } catch (IOException e) {
             throw Json.malformed(e);
         }

@@ -19,6 +19,7 @@ import org.eclipse.jetty.util.thread.QueuedThreadPool;
 public final class HttpServer implements AutoCloseable {
     /** Enough for a filter with 10,000 IDs. */
     private static final int LARGEST_HEAD = 256 << 10;
+
     private static final Duration DRAIN = Duration.ofSeconds(30);
 
     private final Javalin javalin;
@@ -47,8 +48,10 @@ public final class HttpServer implements AutoCloseable {
         try {
             javalin.start(settings.host(), settings.port());
         } catch (JavalinException e) {
-            throw ErrorCode.MISCONFIGURED.error("Cannot listen on " + settings.host() + ":" + settings.port())
-                    .withHint("Another program may be using that port. Choose one with --port.").causedBy(e);
+            throw ErrorCode.MISCONFIGURED
+                    .error("Cannot listen on " + settings.host() + ":" + settings.port())
+                    .withHint("Another program may be using that port. Choose one with --port.")
+                    .causedBy(e);
         }
     }
 
@@ -69,10 +72,13 @@ public final class HttpServer implements AutoCloseable {
         }
 
         @Override
-        protected void generateResponse(Request request, Response response, int status, String message, Throwable cause, Callback callback) {
+        protected void generateResponse(
+                Request request, Response response, int status, String message, Throwable cause, Callback callback) {
             FanfoldException error = status == 414 || status == 431
-                    ? ErrorCode.TOO_LARGE.error("The URL and the headers can have at most " + (LARGEST_HEAD >> 10) + " KB")
-                    : (status == 503 ? ErrorCode.OVERLOADED : ErrorCode.BAD_PARAMETER).error("The request was refused: " + message);
+                    ? ErrorCode.TOO_LARGE.error(
+                            "The URL and the headers can have at most " + (LARGEST_HEAD >> 10) + " KB")
+                    : (status == 503 ? ErrorCode.OVERLOADED : ErrorCode.BAD_PARAMETER)
+                            .error("The request was refused: " + message);
             response.getHeaders().put(HttpHeader.CONTENT_TYPE, Exchange.JSON);
             response.write(true, ByteBuffer.wrap(Router.ErrorBody.of(error)), callback);
         }

@@ -15,7 +15,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 public record IdApi(Topology topology, IdSupply ids) {
-    record Request(@Nullable Integer count, boolean sameShard, @Nullable Long parentId) {}
+    record Request(
+            @Nullable Integer count,
+            boolean sameShard,
+            @Nullable Long parentId) {}
 
     public void addTo(Router router) {
         router.add(HandlerType.POST, "/v1/ids/{table}", Tokens.Access.WRITE, this::batch);
@@ -28,7 +31,9 @@ public record IdApi(Topology topology, IdSupply ids) {
             throw ErrorCode.BAD_BODY.error("count must be from 1 to " + IdSupply.LARGEST_BATCH);
         }
         exchange.allowance().charge(8L * count);
-        long[] batch = topology.attempt(exchange.allowance(), view -> take(view, view.catalog().table(exchange.table()), request, count, exchange.allowance()));
+        long[] batch = topology.attempt(
+                exchange.allowance(),
+                view -> take(view, view.catalog().table(exchange.table()), request, count, exchange.allowance()));
         Bytes body = new Bytes(16 * count + 16).add("{\"ids\":[");
         for (int i = 0; i < batch.length; i++) {
             (i == 0 ? body : body.add(',')).addNumber(batch[i]);
@@ -44,12 +49,19 @@ public record IdApi(Topology topology, IdSupply ids) {
         } else if (parentId == null && table.isRoot()) {
             return ids.batch(view, table, count, request.sameShard(), allowance);
         } else if (parentId == null) {
-            throw ErrorCode.BAD_BODY.error("Table \"" + table.name() + "\" needs a parent_id: its rows live with those of \"" + table.parent() + "\"");
+            throw ErrorCode.BAD_BODY.error("Table \"" + table.name()
+                    + "\" needs a parent_id: its rows live with those of \"" + table.parent() + "\"");
         }
-        Node home = view.home(parentId).filter(node -> parentId > 0 || node.seed() == 0).orElseGet(() -> {
-            view.standIn().errand(allowance, link -> link.query(new Sql("SELECT " + view.fence().condition())));
-            throw ErrorCode.BAD_ID.error("No shard holds the parent_id " + parentId);
-        });
+        Node home = view.home(parentId)
+                .filter(node -> parentId > 0 || node.seed() == 0)
+                .orElseGet(() -> {
+                    view.standIn()
+                            .errand(
+                                    allowance,
+                                    link -> link.query(
+                                            new Sql("SELECT " + view.fence().condition())));
+                    throw ErrorCode.BAD_ID.error("No shard holds the parent_id " + parentId);
+                });
         if (view.shardOf(home).readOnly()) {
             throw ErrorCode.READ_ONLY.error("Shard " + home.name() + " is read-only");
         }

@@ -30,7 +30,9 @@ record Preferences(Map<String, String> values) {
             String[] pair = item.split("=", 2);
             String name = pair[0].strip().toLowerCase(Locale.ROOT);
             Pattern supported = SUPPORTED.get(name);
-            if (supported != null && pair.length == 2 && supported.matcher(pair[1].strip()).matches()) {
+            if (supported != null
+                    && pair.length == 2
+                    && supported.matcher(pair[1].strip()).matches()) {
                 values.putIfAbsent(name, pair[1].strip());
             } else if (name.equals("tx") || name.equals("timezone")) {
                 // To ignore these would commit what was meant as a trial, or show other times.
@@ -60,7 +62,12 @@ record Preferences(Map<String, String> values) {
     }
 
     Map<String, String> appliedHeader() {
-        return values.isEmpty() ? Map.of() : Map.of("Preference-Applied",
-                values.entrySet().stream().map(entry -> entry.getKey() + "=" + entry.getValue()).collect(joining(", ")));
+        return values.isEmpty()
+                ? Map.of()
+                : Map.of(
+                        "Preference-Applied",
+                        values.entrySet().stream()
+                                .map(entry -> entry.getKey() + "=" + entry.getValue())
+                                .collect(joining(", ")));
     }
 }

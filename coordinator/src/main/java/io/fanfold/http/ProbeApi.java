@@ -9,7 +9,11 @@ import java.util.Map;
 /** {@code /health} says that the process runs, and {@code /ready} that it is worth sending requests to. */
 public record ProbeApi(Topology topology) {
     public void addTo(Router router) {
-        router.add(HandlerType.GET, "/health", Tokens.Access.OPEN, exchange -> exchange.sendJson(200, Map.of("status", "ok")));
+        router.add(
+                HandlerType.GET,
+                "/health",
+                Tokens.Access.OPEN,
+                exchange -> exchange.sendJson(200, Map.of("status", "ok")));
         router.add(HandlerType.GET, "/ready", Tokens.Access.OPEN, this::ready);
     }
 

@@ -34,7 +34,9 @@ enum Representation {
         for (String header : List.of("Accept-Profile", "Content-Profile")) {
             String schema = exchange.context().header(header);
             if (schema != null && !schema.equals("public")) {
-                throw ErrorCode.UNSUPPORTED.error(header + " is not supported").withHint("Name such a table in the path, as schema.table.");
+                throw ErrorCode.UNSUPPORTED
+                        .error(header + " is not supported")
+                        .withHint("Name such a table in the path, as schema.table.");
             }
         }
         String accept = exchange.header("Accept").toLowerCase(Locale.ROOT);
@@ -63,7 +65,8 @@ enum Representation {
     /** Fails unless this form can hold so many rows. */
     void check(long rows) {
         if (this == OBJECT && rows != 1) {
-            throw ErrorCode.NOT_ONE_ROW.error("Cannot coerce the result to a single JSON object")
+            throw ErrorCode.NOT_ONE_ROW
+                    .error("Cannot coerce the result to a single JSON object")
                     .withDetails("The result contains " + rows + " rows");
         }
     }
@@ -80,7 +83,8 @@ enum Representation {
 
     private static Optional<Representation> named(String type) {
         return switch (type) {
-            case "", "*/*", "application/*", "application/json", "application/vnd.pgrst.array+json" -> Optional.of(ARRAY);
+            case "", "*/*", "application/*", "application/json", "application/vnd.pgrst.array+json" ->
+                Optional.of(ARRAY);
             case "application/vnd.pgrst.object+json", "application/vnd.pgrst.object" -> Optional.of(OBJECT);
             case "text/csv" -> Optional.of(CSV);
             default -> Optional.empty();

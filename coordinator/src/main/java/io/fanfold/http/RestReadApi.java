@@ -30,6 +30,7 @@ public record RestReadApi(Topology topology) {
 
     /** A read with no limit is first tried as a page of this size, because most are small. */
     private static final int TRIAL_ROWS = 149;
+
     private static final Pattern RANGE = Pattern.compile("(?:items=)?(\\d{1,15})-(\\d{0,15})");
 
     private record Window(long offset, OptionalLong limit) {
@@ -39,13 +40,18 @@ public record RestReadApi(Topology topology) {
             long end = query.limit().isPresent() ? offset + query.limit().getAsLong() : Long.MAX_VALUE;
             if (!range.isEmpty()) {
                 Matcher bounds = RANGE.matcher(range.strip());
-                if (!bounds.matches() || (!bounds.group(2).isEmpty() && Long.parseLong(bounds.group(2)) < Long.parseLong(bounds.group(1)))) {
-                    throw ErrorCode.BAD_RANGE.error("Requested range not satisfiable").withDetails("Range must look like 0-19, with the lower bound first.");
+                if (!bounds.matches()
+                        || (!bounds.group(2).isEmpty()
+                                && Long.parseLong(bounds.group(2)) < Long.parseLong(bounds.group(1)))) {
+                    throw ErrorCode.BAD_RANGE
+                            .error("Requested range not satisfiable")
+                            .withDetails("Range must look like 0-19, with the lower bound first.");
                 }
                 offset = Math.max(offset, Long.parseLong(bounds.group(1)));
                 end = bounds.group(2).isEmpty() ? end : Math.min(end, Long.parseLong(bounds.group(2)) + 1);
             }
-            return new Window(offset, end == Long.MAX_VALUE ? OptionalLong.empty() : OptionalLong.of(Math.max(end - offset, 0)));
+            return new Window(
+                    offset, end == Long.MAX_VALUE ? OptionalLong.empty() : OptionalLong.of(Math.max(end - offset, 0)));
         }
 
         long rowsOf(long total) {
@@ -57,7 +63,8 @@ public record RestReadApi(Topology topology) {
         router.add(HandlerType.GET, PATH, Tokens.Access.READ, this::read);
         for (HandlerType method : List.of(HandlerType.GET, HandlerType.POST)) {
             router.add(method, "/rest/v1/rpc/{function}", Tokens.Access.READ, exchange -> {
-                throw ErrorCode.UNSUPPORTED.error("Calling functions is not supported: a function would see only one shard");
+                throw ErrorCode.UNSUPPORTED.error(
+                        "Calling functions is not supported: a function would see only one shard");
             });
         }
     }
@@ -94,7 +101,9 @@ public record RestReadApi(Topology topology) {
         boolean answer(Plan plan, List<Node> nodes) {
             try {
                 if (plan instanceof AggregatePlan aggregate) {
-                    send(plan, Aggregation.read(aggregate, nodes, window.offset(), window.limit(), exchange.allowance()));
+                    send(
+                            plan,
+                            Aggregation.read(aggregate, nodes, window.offset(), window.limit(), exchange.allowance()));
                 } else {
                     answerWithRows(plan.rows("a read"), nodes);
                 }
@@ -109,7 +118,8 @@ public record RestReadApi(Topology topology) {
             long limit = window.limit().orElse(Long.MAX_VALUE);
             boolean small = limit <= PageReader.LARGEST_PAGE;
             if (!head || count != Count.EXACT) {
-                Page page = new PageReader(plan, nodes, count, exchange.allowance()).read(window.offset(), small ? (int) limit : TRIAL_ROWS + 1, false);
+                Page page = new PageReader(plan, nodes, count, exchange.allowance())
+                        .read(window.offset(), small ? (int) limit : TRIAL_ROWS + 1, false);
                 if (small || page.rows().size() <= TRIAL_ROWS) {
                     send(plan, page);
                     return;
@@ -117,14 +127,23 @@ public record RestReadApi(Topology topology) {
             }
             // Content-Range comes before the rows, so they are counted first, in the snapshot that they are read in.
             if (head || representation == Representation.OBJECT) {
-                long total = new PageReader(plan, nodes, Count.EXACT, exchange.allowance()).read(0, 0, false).total().orElseThrow();
+                long total = new PageReader(plan, nodes, Count.EXACT, exchange.allowance())
+                        .read(0, 0, false)
+                        .total()
+                        .orElseThrow();
                 representation.check(window.rowsOf(total));
-                exchange.send(describe(window.rowsOf(total), OptionalLong.of(total)), representation.contentType(), new byte[0]);
+                exchange.send(
+                        describe(window.rowsOf(total), OptionalLong.of(total)),
+                        representation.contentType(),
+                        new byte[0]);
                 return;
             }
-            try (RowStream rows = new RowStream(plan, nodes, Count.EXACT, Lane.STREAM, exchange.allowance(), window.offset(), window.limit())) {
+            try (RowStream rows = new RowStream(
+                    plan, nodes, Count.EXACT, Lane.STREAM, exchange.allowance(), window.offset(), window.limit())) {
                 exchange.allowance().lift();
-                exchange.context().status(describe(window.rowsOf(rows.total().orElseThrow()), rows.total())).contentType(representation.contentType());
+                exchange.context()
+                        .status(describe(window.rowsOf(rows.total().orElseThrow()), rows.total()))
+                        .contentType(representation.contentType());
                 stream(plan, rows);
             }
         }
@@ -132,7 +151,8 @@ public record RestReadApi(Topology topology) {
         /** A failure from here on must not be tried again, because rows have gone out. */
         private void stream(ReadPlan plan, RowStream rows) throws IOException {
             try {
-                representation.rowFormat(plan.outputs()).stream(rows, exchange.context().outputStream());
+                representation.rowFormat(plan.outputs()).stream(
+                        rows, exchange.context().outputStream());
             } catch (FanfoldException e) {
                 exchange.context().res().flushBuffer();
                 throw ErrorCode.DATABASE_FAULT.error(e.getMessage());
@@ -149,11 +169,16 @@ public record RestReadApi(Topology topology) {
             boolean shown = preferences.count() != Count.NONE;
             long total = Math.max(counted.orElse(0), rows == 0 ? 0 : window.offset() + rows);
             preferences.appliedHeader().forEach(exchange.context()::header);
-            exchange.context().header("Content-Range",
-                    (rows == 0 ? "*" : window.offset() + "-" + (window.offset() + rows - 1)) + "/" + (shown ? total : "*"));
+            exchange.context()
+                    .header(
+                            "Content-Range",
+                            (rows == 0 ? "*" : window.offset() + "-" + (window.offset() + rows - 1)) + "/"
+                                    + (shown ? total : "*"));
             if (shown && window.offset() > total) {
-                throw ErrorCode.BAD_RANGE.error("Requested range not satisfiable")
-                        .withDetails("An offset of " + window.offset() + " was requested, but there are only " + total + " rows.");
+                throw ErrorCode.BAD_RANGE
+                        .error("Requested range not satisfiable")
+                        .withDetails("An offset of " + window.offset() + " was requested, but there are only " + total
+                                + " rows.");
             }
             return shown && rows < total ? 206 : 200;
         }

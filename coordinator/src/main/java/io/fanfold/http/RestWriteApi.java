@@ -33,11 +33,25 @@ import java.util.stream.IntStream;
 /** {@code POST}, {@code PATCH} and {@code DELETE} in PostgREST's dialect. */
 public record RestWriteApi(Topology topology, Writes writes) {
     public void addTo(Router router) {
-        router.add(HandlerType.POST, RestReadApi.PATH, Tokens.Access.WRITE, exchange -> write(exchange, WriteRequest.Verb.INSERT));
-        router.add(HandlerType.PATCH, RestReadApi.PATH, Tokens.Access.WRITE, exchange -> write(exchange, WriteRequest.Verb.UPDATE));
-        router.add(HandlerType.DELETE, RestReadApi.PATH, Tokens.Access.WRITE, exchange -> write(exchange, WriteRequest.Verb.DELETE));
+        router.add(
+                HandlerType.POST,
+                RestReadApi.PATH,
+                Tokens.Access.WRITE,
+                exchange -> write(exchange, WriteRequest.Verb.INSERT));
+        router.add(
+                HandlerType.PATCH,
+                RestReadApi.PATH,
+                Tokens.Access.WRITE,
+                exchange -> write(exchange, WriteRequest.Verb.UPDATE));
+        router.add(
+                HandlerType.DELETE,
+                RestReadApi.PATH,
+                Tokens.Access.WRITE,
+                exchange -> write(exchange, WriteRequest.Verb.DELETE));
         router.add(HandlerType.PUT, RestReadApi.PATH, Tokens.Access.WRITE, exchange -> {
-            throw ErrorCode.UNSUPPORTED.error("PUT is not supported").withHint("Upsert with POST and Prefer: resolution=merge-duplicates.");
+            throw ErrorCode.UNSUPPORTED
+                    .error("PUT is not supported")
+                    .withHint("Upsert with POST and Prefer: resolution=merge-duplicates.");
         });
     }
 
@@ -54,36 +68,67 @@ public record RestWriteApi(Topology topology, Writes writes) {
                     .<Selection>map(column -> new Selection.Value(null, new Field(column, List.of()), null, null, null))
                     .toList());
         }
-        WriteRequest request = new WriteRequest(verb, exchange.table(), query, body,
+        WriteRequest request = new WriteRequest(
+                verb,
+                exchange.table(),
+                query,
+                body,
                 options.get("columns").map(SelectParser::columns),
-                preferences.has("resolution", "merge-duplicates") ? WriteRequest.Resolution.MERGE
-                        : preferences.has("resolution", "ignore-duplicates") ? WriteRequest.Resolution.IGNORE : WriteRequest.Resolution.FAIL,
+                preferences.has("resolution", "merge-duplicates")
+                        ? WriteRequest.Resolution.MERGE
+                        : preferences.has("resolution", "ignore-duplicates")
+                                ? WriteRequest.Resolution.IGNORE
+                                : WriteRequest.Resolution.FAIL,
                 options.get("on_conflict").map(SelectParser::columns),
                 preferences.has("missing", "default"),
-                locating ? Optional.of(Plan.Format.TEXT)
-                        : preferences.has("return", "representation") ? Optional.of(representation.format()) : Optional.empty());
-        Optional<IdempotencyKey> key = Optional.ofNullable(exchange.context().header("Idempotency-Key")).map(text -> IdempotencyKey.of(text,
-                List.of(verb.name(), request.table(), String.valueOf(exchange.context().queryString()), request.resolution().name(), body)));
-        exchange.send(writes.run(request, key, exchange.allowance(), written -> answer(request, written, preferences, representation)));
+                locating
+                        ? Optional.of(Plan.Format.TEXT)
+                        : preferences.has("return", "representation")
+                                ? Optional.of(representation.format())
+                                : Optional.empty());
+        Optional<IdempotencyKey> key = Optional.ofNullable(exchange.context().header("Idempotency-Key"))
+                .map(text -> IdempotencyKey.of(
+                        text,
+                        List.of(
+                                verb.name(),
+                                request.table(),
+                                String.valueOf(exchange.context().queryString()),
+                                request.resolution().name(),
+                                body)));
+        exchange.send(writes.run(
+                request, key, exchange.allowance(), written -> answer(request, written, preferences, representation)));
     }
 
-    private static Answer answer(WriteRequest request, Written written, Preferences preferences, Representation representation) {
+    private static Answer answer(
+            WriteRequest request, Written written, Preferences preferences, Representation representation) {
         representation.check(written.count());
         if (written.count() > preferences.mostAffected()) {
-            throw ErrorCode.TOO_MANY_AFFECTED.error("Query result exceeds max-affected preference constraint")
+            throw ErrorCode.TOO_MANY_AFFECTED
+                    .error("Query result exceeds max-affected preference constraint")
                     .withDetails("The query affects " + written.count() + " rows");
         }
         boolean inserted = request.verb() == WriteRequest.Verb.INSERT;
         Map<String, String> headers = new LinkedHashMap<>(preferences.appliedHeader());
-        headers.put("Content-Range", (request.verb() == WriteRequest.Verb.UPDATE && written.count() > 0 ? "0-" + (written.count() - 1) : "*")
-                + "/" + (preferences.count() == Count.NONE ? "*" : written.count()));
+        headers.put(
+                "Content-Range",
+                (request.verb() == WriteRequest.Verb.UPDATE && written.count() > 0 ? "0-" + (written.count() - 1) : "*")
+                        + "/" + (preferences.count() == Count.NONE ? "*" : written.count()));
         if (preferences.has("return", "representation")) {
             headers.put("Content-Type", representation.contentType());
-            return new Answer(inserted ? 201 : 200, headers, representation.render(written.outputs(), written.rows()).toArray());
+            return new Answer(
+                    inserted ? 201 : 200,
+                    headers,
+                    representation.render(written.outputs(), written.rows()).toArray());
         } else if (written.rows().size() == 1) {
-            headers.put("Location", "/rest/v1/" + encode(request.table()) + "?" + IntStream.range(0, written.outputs().size())
-                    .mapToObj(i -> encode(written.outputs().get(i).name()) + "=eq." + encode(String.valueOf(written.rows().get(0).text(i))))
-                    .collect(joining("&")));
+            headers.put(
+                    "Location",
+                    "/rest/v1/" + encode(request.table()) + "?"
+                            + IntStream.range(0, written.outputs().size())
+                                    .mapToObj(i -> encode(
+                                                    written.outputs().get(i).name()) + "=eq."
+                                            + encode(String.valueOf(
+                                                    written.rows().get(0).text(i))))
+                                    .collect(joining("&")));
         }
         return new Answer(inserted ? 201 : 204, headers, new byte[0]);
     }

@@ -36,7 +36,11 @@ public final class Router {
 
     private record Route(HandlerType method, String path, Tokens.Access access, Endpoint endpoint) {}
 
-    record ErrorBody(String code, String message, @Nullable String details, @Nullable String hint) {
+    record ErrorBody(
+            String code,
+            String message,
+            @Nullable String details,
+            @Nullable String hint) {
         static byte[] of(FanfoldException error) {
             return Json.write(new ErrorBody(error.code(), error.getMessage(), error.details(), error.hint()));
         }
@@ -57,9 +61,14 @@ public final class Router {
 
     void install(RoutesConfig config) {
         routes.forEach(route -> config.addHttpHandler(route.method(), route.path(), context -> serve(route, context)));
-        config.exception(HttpResponseException.class, (e, context) -> fail(context, e.getStatus() == 405
-                ? ErrorCode.METHOD_NOT_ALLOWED.error(context.method() + " is not supported on " + context.path())
-                : ErrorCode.UNKNOWN_PATH.error("There is nothing at " + context.path())));
+        config.exception(
+                HttpResponseException.class,
+                (e, context) -> fail(
+                        context,
+                        e.getStatus() == 405
+                                ? ErrorCode.METHOD_NOT_ALLOWED.error(
+                                        context.method() + " is not supported on " + context.path())
+                                : ErrorCode.UNKNOWN_PATH.error("There is nothing at " + context.path())));
     }
 
     private void serve(Route route, Context context) {
@@ -67,7 +76,8 @@ public final class Router {
         try (Allowance allowance = allowances.open()) {
             tokens.require(route.access(), context.header("Authorization"));
             if (!placed && route.access() != Tokens.Access.OPEN) {
-                throw ErrorCode.OVERLOADED.error("The coordinator is serving " + MOST_CONCURRENT_REQUESTS + " requests already");
+                throw ErrorCode.OVERLOADED.error(
+                        "The coordinator is serving " + MOST_CONCURRENT_REQUESTS + " requests already");
             }
             route.endpoint().serve(new Exchange(context, allowance));
         } catch (FanfoldException e) {
@@ -88,7 +98,9 @@ public final class Router {
         if (context.res().isCommitted()) {
             // Part of the answer is out. Only a broken connection can tell the client that the rest will not come.
             LOG.warn("Broke off the answer to {}: {}", context.path(), error.getMessage());
-            ServletContextRequest.getServletContextRequest(context.req()).getServletChannel().abort(error);
+            ServletContextRequest.getServletContextRequest(context.req())
+                    .getServletChannel()
+                    .abort(error);
             return;
         }
         int status = error.kind().httpStatus();

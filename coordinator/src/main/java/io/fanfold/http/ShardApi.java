@@ -18,28 +18,50 @@ public record ShardApi(ShardAdmin admin, Topology topology, ShardViews views) {
     private static final String ONE = ALL + "/{name}";
     private static final Pattern ETAG = Pattern.compile("(?:W/)?\"?(\\d{1,18})\"?");
 
-    record NewShard(@Nullable String name, @Nullable String url, @Nullable String referenceUrl, @Nullable Integer priority) {}
+    record NewShard(
+            @Nullable String name,
+            @Nullable String url,
+            @Nullable String referenceUrl,
+            @Nullable Integer priority) {}
 
     public void addTo(Router router) {
-        router.add(HandlerType.GET, ALL, Tokens.Access.ADMIN, exchange -> exchange.sendJson(200, views.fresh(topology.view().map())));
-        router.add(HandlerType.GET, ONE, Tokens.Access.ADMIN, exchange -> send(exchange, 200, topology.view().map(), name(exchange)));
+        router.add(
+                HandlerType.GET,
+                ALL,
+                Tokens.Access.ADMIN,
+                exchange -> exchange.sendJson(200, views.fresh(topology.view().map())));
+        router.add(
+                HandlerType.GET,
+                ONE,
+                Tokens.Access.ADMIN,
+                exchange -> send(exchange, 200, topology.view().map(), name(exchange)));
         router.add(HandlerType.POST, ALL, Tokens.Access.ADMIN, this::add);
-        router.add(HandlerType.PATCH, ONE, Tokens.Access.ADMIN, exchange -> send(exchange, 200,
-                admin.change(name(exchange), exchange.body(ShardAdmin.Settings.class), expectedVersion(exchange)), name(exchange)));
+        router.add(
+                HandlerType.PATCH,
+                ONE,
+                Tokens.Access.ADMIN,
+                exchange -> send(
+                        exchange,
+                        200,
+                        admin.change(
+                                name(exchange), exchange.body(ShardAdmin.Settings.class), expectedVersion(exchange)),
+                        name(exchange)));
         router.add(HandlerType.DELETE, ONE, Tokens.Access.ADMIN, this::remove);
     }
 
     private void add(Exchange exchange) throws IOException {
         NewShard shard = exchange.body(NewShard.class);
         String name = Objects.requireNonNullElse(shard.name(), "");
-        ShardMap map = admin.add(name, new ShardAdmin.Settings(shard.url(), shard.referenceUrl(), shard.priority(), null));
+        ShardMap map =
+                admin.add(name, new ShardAdmin.Settings(shard.url(), shard.referenceUrl(), shard.priority(), null));
         exchange.context().header("Location", ALL + "/" + name);
         send(exchange, 202, map, name);
     }
 
     private void remove(Exchange exchange) throws IOException {
         topology.accept(admin.cluster().map());
-        ShardViews.ShardView last = views.of(List.of(topology.view().map().shard(name(exchange)))).get(0);
+        ShardViews.ShardView last =
+                views.of(List.of(topology.view().map().shard(name(exchange)))).get(0);
         topology.accept(admin.remove(name(exchange), expectedVersion(exchange)));
         exchange.sendJson(200, last);
     }
@@ -58,6 +80,8 @@ public record ShardApi(ShardAdmin admin, Topology topology, ShardViews views) {
     private static OptionalLong expectedVersion(Exchange exchange) {
         String header = exchange.header("If-Match").strip();
         Matcher tag = ETAG.matcher(header);
-        return header.isEmpty() || header.equals("*") ? OptionalLong.empty() : OptionalLong.of(tag.matches() ? Long.parseLong(tag.group(1)) : -1);
+        return header.isEmpty() || header.equals("*")
+                ? OptionalLong.empty()
+                : OptionalLong.of(tag.matches() ? Long.parseLong(tag.group(1)) : -1);
     }
 }

@@ -44,18 +44,40 @@ public record ShardViews(Topology topology, Placement placement, Keeper keeper) 
     List<ShardView> of(List<Shard> shards) {
         View view = topology.view();
         Map<String, Map<Node, Double>> shares = new TreeMap<>();
-        view.catalog().sharded().stream().filter(Table::isRoot).forEach(table -> shares.put(table.name(), placement.shares(view, table)));
-        return shards.stream().map(shard -> {
-            Node node = view.nodes().get(shard.seed());
-            Map<String, Long> rows = new TreeMap<>();
-            Map<String, Double> share = new TreeMap<>();
-            for (Table table : view.catalog().sharded()) {
-                rows.put(table.name(), node == null ? 0 : placement.rows(table, node));
-                share.put(table.name(), node == null ? 0 : requireNonNull(shares.get(view.catalog().rootOf(table).name())).getOrDefault(node, 0.0));
-            }
-            return new ShardView(shard.name(), shard.seeds(), shard.url(), shard.referenceUrl(), shard.priority(), shard.readOnly(),
-                    shard.joining() ? "joining" : node == null || node.isReachable() ? "active" : "unreachable",
-                    rows, share, keeper.replication(shard), keeper.hasDrifted(shard), shard.error(), shard.version());
-        }).toList();
+        view.catalog().sharded().stream()
+                .filter(Table::isRoot)
+                .forEach(table -> shares.put(table.name(), placement.shares(view, table)));
+        return shards.stream()
+                .map(shard -> {
+                    Node node = view.nodes().get(shard.seed());
+                    Map<String, Long> rows = new TreeMap<>();
+                    Map<String, Double> share = new TreeMap<>();
+                    for (Table table : view.catalog().sharded()) {
+                        rows.put(table.name(), node == null ? 0 : placement.rows(table, node));
+                        share.put(
+                                table.name(),
+                                node == null
+                                        ? 0
+                                        : requireNonNull(shares.get(view.catalog()
+                                                        .rootOf(table)
+                                                        .name()))
+                                                .getOrDefault(node, 0.0));
+                    }
+                    return new ShardView(
+                            shard.name(),
+                            shard.seeds(),
+                            shard.url(),
+                            shard.referenceUrl(),
+                            shard.priority(),
+                            shard.readOnly(),
+                            shard.joining() ? "joining" : node == null || node.isReachable() ? "active" : "unreachable",
+                            rows,
+                            share,
+                            keeper.replication(shard),
+                            keeper.hasDrifted(shard),
+                            shard.error(),
+                            shard.version());
+                })
+                .toList();
     }
 }

@@ -16,11 +16,15 @@ import org.jspecify.annotations.Nullable;
 public record Tokens(String admin, String data, Optional<String> readOnly) {
     /** What a route needs. */
     enum Access {
-        OPEN, READ, WRITE, ADMIN
+        OPEN,
+        READ,
+        WRITE,
+        ADMIN
     }
 
     public Tokens {
-        List<String> all = Stream.concat(Stream.of(admin, data), readOnly.stream()).toList();
+        List<String> all =
+                Stream.concat(Stream.of(admin, data), readOnly.stream()).toList();
         if (all.stream().anyMatch(String::isBlank) || Set.copyOf(all).size() < all.size()) {
             throw ErrorCode.MISCONFIGURED.error("The tokens must not be empty, and must differ from each other");
         }
@@ -32,14 +36,23 @@ public record Tokens(String admin, String data, Optional<String> readOnly) {
         }
         String scheme = "Bearer ";
         boolean bearer = authorization != null && authorization.regionMatches(true, 0, scheme, 0, scheme.length());
-        byte[] token = bearer ? requireNonNull(authorization).substring(scheme.length()).strip().getBytes(UTF_8) : new byte[0];
+        byte[] token = bearer
+                ? requireNonNull(authorization)
+                        .substring(scheme.length())
+                        .strip()
+                        .getBytes(UTF_8)
+                : new byte[0];
         Predicate<String> is = known -> MessageDigest.isEqual(token, known.getBytes(UTF_8));
-        Access granted = is.test(data) ? Access.WRITE : is.test(admin) ? Access.ADMIN : readOnly.filter(is).isPresent() ? Access.READ : Access.OPEN;
+        Access granted = is.test(data)
+                ? Access.WRITE
+                : is.test(admin) ? Access.ADMIN : readOnly.filter(is).isPresent() ? Access.READ : Access.OPEN;
         if (granted == Access.OPEN) {
-            throw ErrorCode.UNAUTHORIZED.error(bearer ? "The token is not valid" : "A bearer token is needed")
+            throw ErrorCode.UNAUTHORIZED
+                    .error(bearer ? "The token is not valid" : "A bearer token is needed")
                     .withHint("Send the header Authorization: Bearer <token>.");
         } else if (granted.compareTo(needed) < 0) {
-            throw ErrorCode.FORBIDDEN.error(needed == Access.ADMIN ? "This needs the admin token" : "The read-only token cannot write");
+            throw ErrorCode.FORBIDDEN.error(
+                    needed == Access.ADMIN ? "This needs the admin token" : "The read-only token cannot write");
         }
     }
 

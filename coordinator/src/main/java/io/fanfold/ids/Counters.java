@@ -22,7 +22,12 @@ final class Counters {
 
     private final MetadataStore store;
 
-    private record State(String table, String counter, String incarnation, @Nullable String armedIn, long reached) {}
+    private record State(
+            String table,
+            String counter,
+            String incarnation,
+            @Nullable String armedIn,
+            long reached) {}
 
     Counters(MetadataStore store) {
         this.store = store;
@@ -30,9 +35,14 @@ final class Counters {
 
     /** The first ID of each block. */
     long[] reserve(Node node, Table table, int blocks, Allowance allowance) {
-        Sql reserve = new Sql("SELECT unnest(_fanfold.reserve(").bind(table.sql()).add(", ").bind(Integer.toString(blocks)).add("))");
+        Sql reserve = new Sql("SELECT unnest(_fanfold.reserve(")
+                .bind(table.sql())
+                .add(", ")
+                .bind(Integer.toString(blocks))
+                .add("))");
         for (int attempt = 0; attempt < 3; attempt++) {
-            List<Row> starts = node.errand(allowance, link -> link.query(reserve)).get(0);
+            List<Row> starts =
+                    node.errand(allowance, link -> link.query(reserve)).get(0);
             if (!starts.isEmpty()) {
                 return starts.stream().mapToLong(row -> row.number(0)).toArray();
             }
@@ -44,15 +54,26 @@ final class Counters {
     }
 
     void arm(Node node, Allowance allowance) {
-        List<State> states = node.errand(allowance, link -> link.use(session -> session.list(IN_NEED,
-                row -> new State(row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getLong(5)),
-                HighWaterMarks.STEP / 2, Ids.last(node.seed()))));
+        List<State> states = node.errand(
+                allowance,
+                link -> link.use(session -> session.list(
+                        IN_NEED,
+                        row -> new State(
+                                row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getLong(5)),
+                        HighWaterMarks.STEP / 2,
+                        Ids.last(node.seed()))));
         for (State state : states) {
             boolean jumping = !state.incarnation().equals(state.armedIn());
-            HighWaterMarks.Raise raise =
-                    store.run(transaction -> HighWaterMarks.raise(transaction, node.seed(), state.counter(), state.reached(), jumping));
-            node.errand(allowance, link -> link.use(session -> session.update(
-                    "SELECT _fanfold.arm(?, ?, ?, ?)", state.table(), state.incarnation(), raise.before(), raise.after())));
+            HighWaterMarks.Raise raise = store.run(transaction ->
+                    HighWaterMarks.raise(transaction, node.seed(), state.counter(), state.reached(), jumping));
+            node.errand(
+                    allowance,
+                    link -> link.use(session -> session.update(
+                            "SELECT _fanfold.arm(?, ?, ?, ?)",
+                            state.table(),
+                            state.incarnation(),
+                            raise.before(),
+                            raise.after())));
         }
     }
 }

@@ -17,7 +17,10 @@ final class HighWaterMarks {
     /** Raising twice after an unknown commit only skips more IDs. */
     static Raise raise(MetadataTransaction transaction, int seed, String counter, long reached, boolean jumping) {
         byte[] key = transaction.keys().highWaterMark(seed, counter);
-        long before = transaction.get(key).map(value -> Tuple.fromBytes(value).getLong(0)).orElse(0L);
+        long before = transaction
+                .get(key)
+                .map(value -> Tuple.fromBytes(value).getLong(0))
+                .orElse(0L);
         long from = Math.max(Math.max(reached, Ids.first(seed) - 1), jumping ? before : 0);
         long after = Math.max(before, Math.min(from + STEP, Ids.last(seed)));
         transaction.set(key, Tuple.from(after).pack());

@@ -40,7 +40,10 @@ public final class IdSupply implements AutoCloseable {
         this.placement = placement;
         this.allowances = allowances;
         counters = new Counters(store);
-        armer = Repeater.start("ID counters", Duration.ofMillis(500), () -> Patrol.round(topology.view().shards(), allowances, counters::arm));
+        armer = Repeater.start(
+                "ID counters",
+                Duration.ofMillis(500),
+                () -> Patrol.round(topology.view().shards(), allowances, counters::arm));
         restocker = Repeater.start("ID stock", Duration.ofSeconds(10), this::restock);
         topology.onChange(armer::wake);
     }
@@ -77,7 +80,8 @@ public final class IdSupply implements AutoCloseable {
 
     /** Whether the ID is reserved here and has not been handed out. */
     public boolean isInStock(View view, Table table, long id) {
-        Stock stock = stocks.get(new Key(table.name(), Ids.seedOf(id), view.fence().revision()));
+        Stock stock =
+                stocks.get(new Key(table.name(), Ids.seedOf(id), view.fence().revision()));
         return stock != null && stock.holds(id);
     }
 
@@ -104,17 +108,26 @@ public final class IdSupply implements AutoCloseable {
 
     private void restock() {
         View view = topology.view();
-        stocks.keySet().removeIf(key -> key.revision() < view.fence().revision() || !view.nodes().containsKey(key.seed()));
-        Patrol.round(view.shards(), allowances, (node, allowance) -> stocks.forEach((key, stock) -> {
-            int missing = stock.wanted() - stock.size();
-            if (key.seed() == node.seed() && key.revision() == view.fence().revision() && missing > stock.wanted() / 4) {
-                stock.add(counters.reserve(node, view.catalog().table(key.table()), blocksFor(missing), allowance));
-            }
-        }));
+        stocks.keySet()
+                .removeIf(key -> key.revision() < view.fence().revision()
+                        || !view.nodes().containsKey(key.seed()));
+        Patrol.round(
+                view.shards(),
+                allowances,
+                (node, allowance) -> stocks.forEach((key, stock) -> {
+                    int missing = stock.wanted() - stock.size();
+                    if (key.seed() == node.seed()
+                            && key.revision() == view.fence().revision()
+                            && missing > stock.wanted() / 4) {
+                        stock.add(counters.reserve(
+                                node, view.catalog().table(key.table()), blocksFor(missing), allowance));
+                    }
+                }));
     }
 
     private Stock stock(View view, Table table, Node node) {
-        return stocks.computeIfAbsent(new Key(table.name(), node.seed(), view.fence().revision()), key -> new Stock());
+        return stocks.computeIfAbsent(
+                new Key(table.name(), node.seed(), view.fence().revision()), key -> new Stock());
     }
 
     private static int blocksFor(int ids) {

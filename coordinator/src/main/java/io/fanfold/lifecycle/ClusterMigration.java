@@ -43,12 +43,14 @@ public final class ClusterMigration {
         shards = cluster.map().serving();
     }
 
-    public static void run(Database reference, Optional<Path> fdbClusterFile, SchemaFolder folder, Consumer<String> report) {
+    public static void run(
+            Database reference, Optional<Path> fdbClusterFile, SchemaFolder folder, Consumer<String> report) {
         try (Session lock = Locks.schema(reference, report)) {
             if (SystemSchema.identity(lock).isEmpty()) {
                 new ServerChecks().source(lock).unused(lock).pass("This cannot be the reference database");
                 lock.transaction(() -> {
-                    SystemSchema.install(lock, new SystemSchema.Identity(UUID.randomUUID(), SystemSchema.REFERENCE_SEED));
+                    SystemSchema.install(
+                            lock, new SystemSchema.Identity(UUID.randomUUID(), SystemSchema.REFERENCE_SEED));
                     MetadataStores.create(lock, fdbClusterFile);
                 });
             }
@@ -74,7 +76,8 @@ public final class ClusterMigration {
                 untilLocked(() -> runScript(through, through.equals(folder)));
             }
             if (!SchemaFolder.load(reference).equals(Optional.of(folder))) {
-                untilLocked(() -> inTransaction(cluster.reference(),
+                untilLocked(() -> inTransaction(
+                        cluster.reference(),
                         new ScriptRun(cluster, shards, folder, true, ClusterMigration::inTransaction)));
             }
         } finally {
@@ -90,7 +93,8 @@ public final class ClusterMigration {
     }
 
     private void runScript(SchemaFolder through, boolean last) {
-        BiConsumer<Database, Migrations.Hooks> runner = (database, hooks) -> new Migrations(database, through).run(hooks);
+        BiConsumer<Database, Migrations.Hooks> runner =
+                (database, hooks) -> new Migrations(database, through).run(hooks);
         ScriptRun together = new ScriptRun(cluster, shards, through, last, runner);
         runner.accept(cluster.reference(), new Migrations.Hooks() {
             @Override
@@ -113,7 +117,8 @@ public final class ClusterMigration {
 
     /** A shard that was restored from a backup may lack scripts that the others have run, and replication may be down. */
     private void bringLevel(Shard shard, List<String> pending, long revision) {
-        try (Session reference = cluster.reference().connect(); Session session = cluster.connect(shard)) {
+        try (Session reference = cluster.reference().connect();
+                Session session = cluster.connect(shard)) {
             long own = Fence.read(session).revision();
             if (own < revision) {
                 report.accept("Shard " + shard.name() + " is behind, and catches up");

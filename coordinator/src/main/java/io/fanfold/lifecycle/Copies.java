@@ -47,7 +47,8 @@ public final class Copies {
 
     /** Makes each shard's copies equal to the source, and returns how they differed. */
     public static Map<String, List<TableCopy.Difference>> repair(Cluster cluster) {
-        return onEachShard(cluster, (shard, reference) -> cluster.subscription(shard).rebuild(Catalog.read(reference)));
+        return onEachShard(
+                cluster, (shard, reference) -> cluster.subscription(shard).rebuild(Catalog.read(reference)));
     }
 
     /** Call with the shard's lock or the schema lock held by {@code reference}. */
@@ -58,7 +59,8 @@ public final class Copies {
                 return;
             }
             if (Fence.read(session).revision() != Fence.read(reference).revision()) {
-                throw ErrorCode.CONFLICT.error("Shard " + shard.name() + " has another schema than the reference database")
+                throw ErrorCode.CONFLICT
+                        .error("Shard " + shard.name() + " has another schema than the reference database")
                         .withHint("Run fanfold migrate.");
             }
         }
@@ -68,11 +70,13 @@ public final class Copies {
     }
 
     static void awaitCaughtUp(Cluster cluster, List<Shard> shards, Session reference, Duration patience) {
-        Map<String, String> names = shards.stream().collect(Collectors.toMap(shard -> cluster.slotName(shard.seed()), Shard::name));
+        Map<String, String> names =
+                shards.stream().collect(Collectors.toMap(shard -> cluster.slotName(shard.seed()), Shard::name));
         List<String> behind = Slot.awaitCaughtUp(reference, names::keySet, patience);
         if (!behind.isEmpty()) {
             throw ErrorCode.UNREACHABLE
-                    .error("Replication has not caught up on shard " + behind.stream().map(names::get).collect(joining(", ")))
+                    .error("Replication has not caught up on shard "
+                            + behind.stream().map(names::get).collect(joining(", ")))
                     .withHint("See that shard's server log, and fanfold status.");
         }
     }
@@ -81,8 +85,14 @@ public final class Copies {
             Cluster cluster, BiFunction<Shard, Session, List<TableCopy.Difference>> work) {
         Map<String, List<TableCopy.Difference>> results = new LinkedHashMap<>();
         for (Shard shard : cluster.map().serving()) {
-            Locks.onShard(cluster.reference(), shard, reference -> results.put(shard.name(),
-                    work.apply(shard, reference).stream().filter(difference -> !difference.isEmpty()).toList()));
+            Locks.onShard(
+                    cluster.reference(),
+                    shard,
+                    reference -> results.put(
+                            shard.name(),
+                            work.apply(shard, reference).stream()
+                                    .filter(difference -> !difference.isEmpty())
+                                    .toList()));
         }
         return results;
     }

@@ -48,7 +48,12 @@ public final class Keeper implements AutoCloseable {
      *
      * @param state {@code streaming}, {@code stopped}, {@code lost} or {@code unknown}
      */
-    public record Replication(String state, @Nullable Long lagBytes, @Nullable Long retainedWalBytes, long applyErrors, @Nullable String error) {}
+    public record Replication(
+            String state,
+            @Nullable Long lagBytes,
+            @Nullable Long retainedWalBytes,
+            long applyErrors,
+            @Nullable String error) {}
 
     private record Health(boolean sound, long applyErrors, long revision) {}
 
@@ -67,9 +72,15 @@ public final class Keeper implements AutoCloseable {
         long errors = seen == null ? 0 : seen.applyErrors();
         String error = failures.get(shard.seed());
         if (slot == null || !topology.view().reference().isReachable()) {
-            return new Replication(shard.serves() && seen != null && slot == null ? "lost" : "unknown", null, null, errors, error);
+            return new Replication(
+                    shard.serves() && seen != null && slot == null ? "lost" : "unknown", null, null, errors, error);
         }
-        return new Replication(slot.lost() ? "lost" : slot.active() ? "streaming" : "stopped", slot.lagBytes(), slot.retainedBytes(), errors, error);
+        return new Replication(
+                slot.lost() ? "lost" : slot.active() ? "streaming" : "stopped",
+                slot.lagBytes(),
+                slot.retainedBytes(),
+                errors,
+                error);
     }
 
     /** Whether the shard was last seen with another schema than the reference database's. */
@@ -80,7 +91,9 @@ public final class Keeper implements AutoCloseable {
 
     /** Reads the slots now. */
     public void pollSlots() {
-        Patrol.round(List.of(topology.view().reference()), allowances,
+        Patrol.round(
+                List.of(topology.view().reference()),
+                allowances,
                 (node, allowance) -> slots = node.errand(allowance, link -> link.use(Slot::readAll)));
     }
 
@@ -108,8 +121,12 @@ public final class Keeper implements AutoCloseable {
 
     private void inspect(View view, Node node, Allowance allowance) {
         Shard shard = view.shardOf(node);
-        Health seen = node.errand(allowance, link -> link.use(session ->
-                new Health(Subscription.isSound(session), Subscription.applyErrors(session), Fence.read(session).revision())));
+        Health seen = node.errand(
+                allowance,
+                link -> link.use(session -> new Health(
+                        Subscription.isSound(session),
+                        Subscription.applyErrors(session),
+                        Fence.read(session).revision())));
         health.put(shard.seed(), seen);
         Slot slot = slots.get(cluster.slotName(shard.seed()));
         if (shard.phase() == Shard.Phase.ACTIVE && (slot == null || slot.lost() || !seen.sound())) {
@@ -117,7 +134,9 @@ public final class Keeper implements AutoCloseable {
         } else if (shard.phase() == Shard.Phase.ACTIVE) {
             failures.remove(shard.seed());
         }
-        node.errand(allowance, link -> link.use(session -> Epochs.raise(session, view.fence().epoch())));
+        node.errand(
+                allowance,
+                link -> link.use(session -> Epochs.raise(session, view.fence().epoch())));
     }
 
     /** A slot whose shard is gone, or far behind, would fill the reference database's disk. A shard can do without it. */
@@ -127,7 +146,10 @@ public final class Keeper implements AutoCloseable {
             int own = seed;
             boolean removed = view.map().shards().stream().noneMatch(shard -> shard.seed() == own);
             if (slot != null && (removed || (!slot.lost() && slot.retainedBytes() > mostRetainedBytes))) {
-                LOG.warn("Dropping the replication slot of seed {}, which retains {} MB", seed, slot.retainedBytes() >> 20);
+                LOG.warn(
+                        "Dropping the replication slot of seed {}, which retains {} MB",
+                        seed,
+                        slot.retainedBytes() >> 20);
                 try (Session reference = cluster.reference().connect(Duration.ofSeconds(10))) {
                     Slot.drop(reference, slot.name());
                 }
@@ -136,24 +158,29 @@ public final class Keeper implements AutoCloseable {
     }
 
     private void whileListed(Shard shard, Consumer<Shard> work) {
-        cluster.map().find(shard.name()).filter(current -> current.seed() == shard.seed()).ifPresent(work);
+        cluster.map()
+                .find(shard.name())
+                .filter(current -> current.seed() == shard.seed())
+                .ifPresent(work);
     }
 
     /** Joins and repairs take long, so each has a thread, which lingers after a failure to space the tries out. */
     private void start(Shard shard, Consumer<Session> work) {
-        Thread job = new Thread(() -> {
-            try {
-                Locks.tryOnShard(cluster.reference(), shard, work);
-                failures.remove(shard.seed());
-            } catch (FanfoldException e) {
-                if (!e.describe().equals(failures.put(shard.seed(), e.describe()))) {
-                    LOG.warn("Shard {}: {}", shard.name(), e.describe());
-                }
-                LockSupport.parkNanos(RETRY_NANOS);
-            } finally {
-                jobs.remove(shard.seed());
-            }
-        }, "fanfold upkeep of " + shard.name());
+        Thread job = new Thread(
+                () -> {
+                    try {
+                        Locks.tryOnShard(cluster.reference(), shard, work);
+                        failures.remove(shard.seed());
+                    } catch (FanfoldException e) {
+                        if (!e.describe().equals(failures.put(shard.seed(), e.describe()))) {
+                            LOG.warn("Shard {}: {}", shard.name(), e.describe());
+                        }
+                        LockSupport.parkNanos(RETRY_NANOS);
+                    } finally {
+                        jobs.remove(shard.seed());
+                    }
+                },
+                "fanfold upkeep of " + shard.name());
         job.setDaemon(true);
         if (jobs.putIfAbsent(shard.seed(), job) == null) {
             job.start();

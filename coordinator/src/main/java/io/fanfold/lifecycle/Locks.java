@@ -30,8 +30,8 @@ final class Locks {
     /** Runs {@code work} with migrations and other work on this shard kept out; false if they are under way. */
     static boolean tryOnShard(Database reference, Shard shard, Consumer<Session> work) {
         try (Session session = reference.connect()) {
-            boolean locked = session.test(
-                    "SELECT pg_try_advisory_lock_shared" + SCHEMA + " AND pg_try_advisory_lock(" + SHARDS + ", " + shard.seed() + ")");
+            boolean locked = session.test("SELECT pg_try_advisory_lock_shared" + SCHEMA + " AND pg_try_advisory_lock("
+                    + SHARDS + ", " + shard.seed() + ")");
             if (locked) {
                 work.accept(session);
             }
@@ -43,7 +43,9 @@ final class Locks {
     static void onShard(Database reference, Shard shard, Consumer<Session> work) {
         for (int tries = 0; !tryOnShard(reference, shard, work); tries++) {
             if (tries == 100) {
-                throw ErrorCode.CONFLICT.error("A migration, join or repair is at work on shard " + shard.name()).withHint("Try again later.");
+                throw ErrorCode.CONFLICT
+                        .error("A migration, join or repair is at work on shard " + shard.name())
+                        .withHint("Try again later.");
             }
             LockSupport.parkNanos(200_000_000);
         }

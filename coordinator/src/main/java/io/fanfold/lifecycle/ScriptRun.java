@@ -39,6 +39,7 @@ import java.util.stream.Stream;
 final class ScriptRun implements Migrations.Hooks {
     /** Statements queue up behind a migration that waits for a lock, so it waits briefly and is tried again. */
     private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1s'";
+
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(30);
     private static final String SEQUENCES = """
             SELECT format('SELECT setval(%L, %s)', objid::regclass, pg_sequence_last_value(objid))
@@ -60,7 +61,12 @@ final class ScriptRun implements Migrations.Hooks {
      * @param last whether the tables must match {@code fanfold.yaml} afterwards
      * @param runner runs the script on a shard, unless it has run there
      */
-    ScriptRun(Cluster cluster, List<Shard> shards, SchemaFolder folder, boolean last, BiConsumer<Database, Migrations.Hooks> runner) {
+    ScriptRun(
+            Cluster cluster,
+            List<Shard> shards,
+            SchemaFolder folder,
+            boolean last,
+            BiConsumer<Database, Migrations.Hooks> runner) {
         this.cluster = cluster;
         this.shards = shards;
         this.folder = folder;
@@ -81,7 +87,8 @@ final class ScriptRun implements Migrations.Hooks {
     @Override
     public void after(Migrations.Step step) {
         Session reference = step.session();
-        reference.execute(LOCK_BRIEFLY + "; DELETE FROM _fanfold.tables WHERE relation NOT IN (SELECT oid FROM pg_class)");
+        reference.execute(
+                LOCK_BRIEFLY + "; DELETE FROM _fanfold.tables WHERE relation NOT IN (SELECT oid FROM pg_class)");
         Map<String, Relation> relations = Relation.readAll(reference);
         Catalog known = Catalog.read(reference);
         Catalog catalog = last ? new SchemaRules(relations, folder.layout()).catalog() : known;
@@ -96,7 +103,8 @@ final class ScriptRun implements Migrations.Hooks {
             clearOwnRows(reference, made);
         }
         Map<String, String> digests = new HashMap<>();
-        tables(relations, catalog.reference(), layout.reference()).forEach(table -> digests.put(table, TableCopy.digest(reference, table)));
+        tables(relations, catalog.reference(), layout.reference())
+                .forEach(table -> digests.put(table, TableCopy.digest(reference, table)));
         Fence fence = new Fence(0, Fence.read(reference).revision() + 1);
         catalog.save(reference);
         folder.save(reference);
@@ -107,12 +115,14 @@ final class ScriptRun implements Migrations.Hooks {
     }
 
     /** What the script did on the reference database, for the shards to match. */
-    private record Outcome(Catalog catalog, ShardedRows made, Map<String, String> digests, List<String> collations, Fence fence) {}
+    private record Outcome(
+            Catalog catalog, ShardedRows made, Map<String, String> digests, List<String> collations, Fence fence) {}
 
     private void runOnShards(Outcome outcome) {
         Map<Shard, CompletableFuture<Void>> ready = new HashMap<>();
         shards.forEach(shard -> ready.put(shard, new CompletableFuture<>()));
-        CompletableFuture<Void> allReady = CompletableFuture.allOf(ready.values().toArray(CompletableFuture<?>[]::new));
+        CompletableFuture<Void> allReady =
+                CompletableFuture.allOf(ready.values().toArray(CompletableFuture<?>[]::new));
         Parallel.each(shards, shard -> {
             CompletableFuture<Void> own = requireNonNull(ready.get(shard));
             try {
@@ -136,13 +146,14 @@ final class ScriptRun implements Migrations.Hooks {
         private final Runnable awaitOthers;
         private final boolean dropsOwnRows;
         private List<String> created = List.of();
-private Map<String, Long> counters = Map.of();
+        private Map<String, Long> counters = Map.of();
 
         OnShard(Shard shard, Outcome outcome, Runnable awaitOthers) {
             this.shard = shard;
             this.outcome = outcome;
             this.awaitOthers = awaitOthers;
-            dropsOwnRows = !shard.equals(shards.get(0)) && !outcome.made().counts().isEmpty();
+            dropsOwnRows =
+                    !shard.equals(shards.get(0)) && !outcome.made().counts().isEmpty();
         }
 
         @Override
@@ -150,9 +161,9 @@ private Map<String, Long> counters = Map.of();
             Session session = step.session();
             session.execute(cluster.identity(shard.seed()).check() + "; " + LOCK_BRIEFLY);
             Guards.suspend(session);
-            
+
             sequencePositions.forEach(session::execute);
-counters = Seeds.positions(session);
+            counters = Seeds.positions(session);
             if (dropsOwnRows) {
                 created = outcome.made().dropInserts(session);
             }
@@ -170,15 +181,16 @@ counters = Seeds.positions(session);
                     throw ErrorCode.MIGRATION_FAILED
                             .error(step.script() + " would make the copy of " + table + " on " + session.label()
                                     + " differ from the reference database's, so it was rolled back")
-                            .withHint("What a script writes to a reference table cannot depend on sharded rows, the time or"
-                                    + " chance. Write such values through the API afterwards, or check the copies with"
-                                    + " fanfold reference verify.");
+                            .withHint(
+                                    "What a script writes to a reference table cannot depend on sharded rows, the time or"
+                                            + " chance. Write such values through the API afterwards, or check the copies with"
+                                            + " fanfold reference verify.");
                 }
             });
             outcome.catalog().save(session);
             new ServerChecks().collations(session, outcome.collations()).pass("The migration was rolled back");
             Seeds.disarmRewound(session, counters);
-Seeds.install(session, outcome.catalog(), shard.seed());
+            Seeds.install(session, outcome.catalog(), shard.seed());
             Guards.installOnShard(session, outcome.catalog());
             outcome.fence().raise(session);
             awaitOthers.run();

@@ -32,11 +32,17 @@ final class ServerChecks {
     ServerChecks source(Session reference) {
         common(reference);
         require(reference, "current_setting('wal_level') = 'logical'", "wal_level must be logical");
-        require(reference, "(SELECT count(*) FROM pg_replication_slots) < current_setting('max_replication_slots')::int",
+        require(
+                reference,
+                "(SELECT count(*) FROM pg_replication_slots) < current_setting('max_replication_slots')::int",
                 "max_replication_slots has no slot free");
-        require(reference, "(SELECT count(*) FROM pg_stat_replication) + 1 < current_setting('max_wal_senders')::int",
+        require(
+                reference,
+                "(SELECT count(*) FROM pg_stat_replication) + 1 < current_setting('max_wal_senders')::int",
                 "max_wal_senders needs two senders free");
-        require(reference, "(SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)",
+        require(
+                reference,
+                "(SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)",
                 "the role needs the REPLICATION attribute");
         return this;
     }
@@ -46,16 +52,29 @@ final class ServerChecks {
             return this;
         }
         String subscriptions = "(SELECT count(*) FROM pg_subscription)";
-        require(shard, subscriptions + " < current_setting('max_logical_replication_workers')::int",
+        require(
+                shard,
+                subscriptions + " < current_setting('max_logical_replication_workers')::int",
                 "max_logical_replication_workers has no worker free");
-        require(shard, subscriptions + " + 1 < current_setting('max_worker_processes')::int", "max_worker_processes has no worker free");
+        require(
+                shard,
+                subscriptions + " + 1 < current_setting('max_worker_processes')::int",
+                "max_worker_processes has no worker free");
         String origins = shard.test("SELECT current_setting('max_active_replication_origins', true) IS NULL")
-                ? "max_replication_slots" : "max_active_replication_origins";
-        require(shard, subscriptions + " < current_setting('" + origins + "')::int", origins + " has no room for a subscription");
-        require(shard, "current_setting('is_superuser')::boolean OR EXISTS (SELECT FROM pg_roles"
+                ? "max_replication_slots"
+                : "max_active_replication_origins";
+        require(
+                shard,
+                subscriptions + " < current_setting('" + origins + "')::int",
+                origins + " has no room for a subscription");
+        require(
+                shard,
+                "current_setting('is_superuser')::boolean OR EXISTS (SELECT FROM pg_roles"
                         + " WHERE rolname = 'pg_create_subscription' AND pg_has_role(oid, 'USAGE'))",
                 "the role must be a superuser or, from PostgreSQL 16 on, a member of pg_create_subscription");
-        require(shard, "has_parameter_privilege('session_replication_role', 'SET')",
+        require(
+                shard,
+                "has_parameter_privilege('session_replication_role', 'SET')",
                 "the role needs GRANT SET ON PARAMETER session_replication_role");
         String locale = shard.text(LOCALE);
         String wanted = reference.text(LOCALE);
@@ -66,19 +85,21 @@ final class ServerChecks {
     }
 
     /** Rows would merge in the wrong order if two servers' libraries sorted differently. Needs the migrated schema. */
-    ServerChecks collations(Session shard, List<String> wanted) { Set<String> differing = new TreeSet<>(collationVersions(shard));
+    ServerChecks collations(Session shard, List<String> wanted) {
+        Set<String> differing = new TreeSet<>(collationVersions(shard));
         differing.removeAll(wanted);
         if (!differing.isEmpty()) {
-            faults.add(shard.label() + " has the collation versions " + differing + ", and the reference database " + wanted);
+            faults.add(shard.label() + " has the collation versions " + differing + ", and the reference database "
+                    + wanted);
         }
         return this;
     }
 
     static List<String> collationVersions(Session session) {
- return session.texts(COLLATION_VERSIONS);
-}
+        return session.texts(COLLATION_VERSIONS);
+    }
 
-ServerChecks unused(Session session) {
+    ServerChecks unused(Session session) {
         if (session.number("SELECT current_setting('server_version_num')::int / 10000") < OLDEST_VERSION) {
             return this;
         }
@@ -105,13 +126,18 @@ ServerChecks unused(Session session) {
     }
 
     private boolean common(Session session) {
-        if (!require(session, "current_setting('server_version_num')::int / 10000 >= " + OLDEST_VERSION,
+        if (!require(
+                session,
+                "current_setting('server_version_num')::int / 10000 >= " + OLDEST_VERSION,
                 "the PostgreSQL version must be " + OLDEST_VERSION + " or later")) {
             return false;
         }
         require(session, "NOT pg_is_in_recovery()", "the server must not be a standby");
         require(session, "current_setting('server_encoding') = 'UTF8'", "the encoding must be UTF8");
-        require(session, "current_setting('max_prepared_transactions')::int > 0", "max_prepared_transactions must be above 0");
+        require(
+                session,
+                "current_setting('max_prepared_transactions')::int > 0",
+                "max_prepared_transactions must be above 0");
         require(session, "current_setting('track_counts')::boolean", "track_counts must be on");
         require(session, "has_database_privilege(current_database(), 'CREATE')", "the role must own the database");
         return true;

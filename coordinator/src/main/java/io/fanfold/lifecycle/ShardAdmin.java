@@ -33,7 +33,11 @@ public record ShardAdmin(Cluster cluster) {
     private static final int LONGEST_URL = 2000;
 
     /** What to set; null leaves a thing as it is, or at its default. */
-    public record Settings(@Nullable String url, @Nullable String referenceUrl, @Nullable Integer priority, @Nullable Boolean readOnly) {
+    public record Settings(
+            @Nullable String url,
+            @Nullable String referenceUrl,
+            @Nullable Integer priority,
+            @Nullable Boolean readOnly) {
         public Settings {
             if (priority != null && (priority < 0 || priority > HIGHEST_PRIORITY)) {
                 throw ErrorCode.BAD_BODY.error("priority must be from 0 to " + HIGHEST_PRIORITY + ", not " + priority);
@@ -43,8 +47,12 @@ public record ShardAdmin(Cluster cluster) {
         }
 
         Shard applyTo(Shard shard) {
-            return shard.at(Objects.requireNonNullElse(url, shard.url()), referenceUrl == null ? shard.referenceUrl() : referenceUrl)
-                    .taking(Objects.requireNonNullElse(priority, shard.priority()), Objects.requireNonNullElse(readOnly, shard.readOnly()));
+            return shard.at(
+                            Objects.requireNonNullElse(url, shard.url()),
+                            referenceUrl == null ? shard.referenceUrl() : referenceUrl)
+                    .taking(
+                            Objects.requireNonNullElse(priority, shard.priority()),
+                            Objects.requireNonNullElse(readOnly, shard.readOnly()));
         }
 
         private static @Nullable String normalised(@Nullable String url) {
@@ -61,9 +69,15 @@ public record ShardAdmin(Cluster cluster) {
         try (Session reference = cluster.reference().connect(PATIENCE);
                 Session session = reach(cluster.database(candidate))) {
             if (Catalog.read(reference).tables().isEmpty()) {
-                throw ErrorCode.MISCONFIGURED.error("The cluster has no tables yet").withHint("Run fanfold migrate first.");
+                throw ErrorCode.MISCONFIGURED
+                        .error("The cluster has no tables yet")
+                        .withHint("Run fanfold migrate first.");
             }
-            new ServerChecks().shard(session, reference).unused(session).source(reference).pass("The shard cannot join");
+            new ServerChecks()
+                    .shard(session, reference)
+                    .unused(session)
+                    .source(reference)
+                    .pass("The shard cannot join");
         }
         return enter(name, settings);
     }
@@ -84,13 +98,17 @@ public record ShardAdmin(Cluster cluster) {
             return settings.applyTo(shard);
         });
         Shard after = map.shard(name);
-        boolean moved = !after.url().equals(before[0].url()) || !Objects.equals(after.referenceUrl(), before[0].referenceUrl());
+        boolean moved =
+                !after.url().equals(before[0].url()) || !Objects.equals(after.referenceUrl(), before[0].referenceUrl());
         if (after.serves() && (moved || after.readOnly() || after.priority() == 0)) {
             fenceIfUp(before[0], map);
             fenceIfUp(after, map);
         }
         if (after.serves() && moved) {
-            Locks.onShard(cluster.reference(), after, reference -> cluster.subscription(after).rebuild(Catalog.read(reference)));
+            Locks.onShard(
+                    cluster.reference(),
+                    after,
+                    reference -> cluster.subscription(after).rebuild(Catalog.read(reference)));
         }
         return map;
     }
@@ -119,7 +137,8 @@ public record ShardAdmin(Cluster cluster) {
 
     private static Shard candidate(ShardMap map, String name, Settings settings) {
         if (!NAME.matcher(name).matches() || name.equals("reference")) {
-            throw ErrorCode.BAD_BODY.error("A shard's name is 1 to 63 letters, digits, dots, dashes and underscores, and not \"reference\"");
+            throw ErrorCode.BAD_BODY.error(
+                    "A shard's name is 1 to 63 letters, digits, dots, dashes and underscores, and not \"reference\"");
         } else if (settings.url() == null) {
             throw ErrorCode.BAD_BODY.error("A shard needs a url");
         } else if (map.header().nextSeed() >= Ids.SEEDS) {
@@ -131,8 +150,17 @@ public record ShardAdmin(Cluster cluster) {
             }
         }
         boolean founder = !map.header().founded() && map.shards().stream().noneMatch(Shard::founder);
-        return settings.applyTo(new Shard(name, List.of(map.header().nextSeed()), settings.url(), null,
-                Shard.DEFAULT_PRIORITY, false, Shard.Phase.COPYING, founder, null, 0));
+        return settings.applyTo(new Shard(
+                name,
+                List.of(map.header().nextSeed()),
+                settings.url(),
+                null,
+                Shard.DEFAULT_PRIORITY,
+                false,
+                Shard.Phase.COPYING,
+                founder,
+                null,
+                0));
     }
 
     /** Looks, closes the shard to writes, and looks again, so that no row can slip in between. */
@@ -141,7 +169,11 @@ public record ShardAdmin(Cluster cluster) {
             Shard.Phase open = shard.phase() == Shard.Phase.LEAVING ? Shard.Phase.ACTIVE : shard.phase();
             try {
                 refuseRows(session, shard, catalog);
-                Epochs.raise(session, cluster.change(shard.name(), current -> current.in(Shard.Phase.LEAVING, null)).header().epoch());
+                Epochs.raise(
+                        session,
+                        cluster.change(shard.name(), current -> current.in(Shard.Phase.LEAVING, null))
+                                .header()
+                                .epoch());
                 refuseRows(session, shard, catalog);
             } catch (FanfoldException e) {
                 if (cluster.map().shard(shard.name()).phase() != open) {
@@ -163,11 +195,14 @@ public record ShardAdmin(Cluster cluster) {
     }
 
     private void refuseOtherDatabase(Shard shard) {
-        try (Session session = reach(cluster.database(shard)); Session reference = cluster.reference().connect(PATIENCE)) {
+        try (Session session = reach(cluster.database(shard));
+                Session reference = cluster.reference().connect(PATIENCE)) {
             if (shard.serves() && !SystemSchema.identity(session).equals(Optional.of(cluster.identity(shard.seed())))) {
                 throw ErrorCode.MISCONFIGURED.error(shard.url() + " does not hold the data of shard " + shard.name());
             } else if (shard.serves()) {
-                new ServerChecks().collations(session, ServerChecks.collationVersions(reference)).pass("The shard cannot move");
+                new ServerChecks()
+                        .collations(session, ServerChecks.collationVersions(reference))
+                        .pass("The shard cannot move");
             }
         }
     }
@@ -186,13 +221,16 @@ public record ShardAdmin(Cluster cluster) {
         try {
             return database.connect(PATIENCE);
         } catch (FanfoldException e) {
-            throw ErrorCode.BAD_BODY.error("Cannot connect to " + database.url()).withDetails(e.details());
+            throw ErrorCode.BAD_BODY
+                    .error("Cannot connect to " + database.url())
+                    .withDetails(e.details());
         }
     }
 
     private static Shard expect(Shard shard, OptionalLong version) {
         if (version.isPresent() && version.getAsLong() != shard.version()) {
-            throw ErrorCode.PRECONDITION_FAILED.error("Shard " + shard.name() + " has changed: its ETag is now \"" + shard.version() + "\"");
+            throw ErrorCode.PRECONDITION_FAILED.error(
+                    "Shard " + shard.name() + " has changed: its ETag is now \"" + shard.version() + "\"");
         }
         return shard;
     }

@@ -67,7 +67,7 @@ final class ShardJoin {
     static void replay(Cluster cluster, Shard shard, Session reference, SchemaFolder folder, boolean keepsRows) {
         Subscription subscription = cluster.subscription(shard);
         subscription.drop();
-new Migrations(cluster.database(shard), folder).run(new Migrations.Hooks() {
+        new Migrations(cluster.database(shard), folder).run(new Migrations.Hooks() {
             @Override
             public void before(Migrations.Step step) {
                 step.session().execute("SET fanfold.guard = 'off'");
@@ -78,9 +78,12 @@ new Migrations(cluster.database(shard), folder).run(new Migrations.Hooks() {
             session.transaction(() -> {
                 session.execute("SET LOCAL lock_timeout = '2s'");
                 catalog.save(session);
-                new ServerChecks().collations(session, ServerChecks.collationVersions(reference)).pass("The shard cannot join");
+                new ServerChecks()
+                        .collations(session, ServerChecks.collationVersions(reference))
+                        .pass("The shard cannot join");
                 if (!keepsRows) {
-                    ShardedRows.clear(session, catalog.sharded().stream().map(Table::sql).toList());
+                    ShardedRows.clear(
+                            session, catalog.sharded().stream().map(Table::sql).toList());
                 }
                 Seeds.install(session, catalog, shard.seed());
                 Guards.installOnShard(session, catalog);

@@ -33,7 +33,9 @@ record ShardedRows(Map<String, Long> counts) {
         if (!tables.isEmpty()) {
             // With foreign keys off, the order of the tables does not matter.
             session.execute("SET LOCAL session_replication_role = replica; "
-                    + tables.stream().map(table -> "DELETE FROM " + table + "; ").collect(joining())
+                    + tables.stream()
+                            .map(table -> "DELETE FROM " + table + "; ")
+                            .collect(joining())
                     + "SET LOCAL session_replication_role = DEFAULT");
         }
     }
@@ -61,10 +63,12 @@ record ShardedRows(Map<String, Long> counts) {
     /** After the script. Fails if it also derived rows for these tables, which cannot be told from the others. */
     void finishDropping(Session shard, List<String> created) {
         shard.execute("DROP FUNCTION IF EXISTS _fanfold.drop_row CASCADE");
-        long dropped = shard.number("SELECT current_setting('" + DROPPED + "')") + sum(madeOn(shard, created).counts());
+        long dropped = shard.number("SELECT current_setting('" + DROPPED + "')")
+                + sum(madeOn(shard, created).counts());
         if (dropped > sum(counts)) {
             throw ErrorCode.MIGRATION_FAILED
-                    .error("The script inserts both rows of its own and rows made from sharded rows into " + String.join(", ", counts.keySet()))
+                    .error("The script inserts both rows of its own and rows made from sharded rows into "
+                            + String.join(", ", counts.keySet()))
                     .withHint("Split it into two files, one for each kind.");
         }
         clear(shard, created);

@@ -49,11 +49,13 @@ public final class ChangeFeed {
     public static List<Entry> readAfter(MetadataTransaction transaction, Versionstamp position) {
         Subspace entries = transaction.keys().feedEntries();
         List<Entry> page = new ArrayList<>();
-        for (KeyValue pair : transaction.read(Span.of(entries).after(entries.pack(position)).first(PAGE).withoutConflicts())) {
+        for (KeyValue pair : transaction.read(
+                Span.of(entries).after(entries.pack(position)).first(PAGE).withoutConflicts())) {
             if (pair.getValue().length == 0) {
                 throw outOfSync("Changes after this cursor are no longer kept");
             }
-            page.add(new Entry(positionOf(entries, pair), Tuple.fromBytes(pair.getValue()).getBytes(1)));
+            page.add(new Entry(
+                    positionOf(entries, pair), Tuple.fromBytes(pair.getValue()).getBytes(1)));
         }
         return page;
     }
@@ -90,7 +92,8 @@ public final class ChangeFeed {
     /** Read with conflicts, so that a transaction cannot act on a token that has been renewed since. */
     static List<Subscriber> subscribers(MetadataTransaction transaction) {
         Subspace tokens = transaction.keys().subscriberTokens();
-        List<List<KeyValue>> both = transaction.readAll(List.of(Span.of(tokens), Span.of(transaction.keys().subscriberPositions())));
+        List<List<KeyValue>> both = transaction.readAll(
+                List.of(Span.of(tokens), Span.of(transaction.keys().subscriberPositions())));
         return IntStream.range(0, both.get(0).size())
                 .mapToObj(i -> new Subscriber(
                         tokens.unpack(both.get(0).get(i).getKey()).getUUID(0),
@@ -102,14 +105,18 @@ public final class ChangeFeed {
     /** Removes up to a page of the oldest changes, none later than {@code position}. */
     static void trimThrough(MetadataTransaction transaction, Versionstamp position) {
         Subspace entries = transaction.keys().feedEntries();
-        List<KeyValue> old = transaction.read(Span.of(entries).through(entries.pack(position)).first(PAGE)).stream()
+        List<KeyValue> old = transaction
+                .read(Span.of(entries).through(entries.pack(position)).first(PAGE))
+                .stream()
                 .filter(pair -> pair.getValue().length > 0)
                 .toList();
         if (old.isEmpty()) {
             return;
         }
         for (KeyValue pair : old) {
-            transaction.clear(Span.key(transaction.keys().feedMarker(Tuple.fromBytes(pair.getValue()).getUUID(0))));
+            transaction.clear(Span.key(transaction
+                    .keys()
+                    .feedMarker(Tuple.fromBytes(pair.getValue()).getUUID(0))));
         }
         byte[] horizon = old.get(old.size() - 1).getKey();
         transaction.clear(Span.of(entries).through(horizon));
@@ -117,7 +124,9 @@ public final class ChangeFeed {
     }
 
     public static FanfoldException outOfSync(String reason) {
-        return ErrorCode.OUT_OF_SYNC.error(reason).withHint("Read /admin/v1/state, and go on from the cursor that comes with it.");
+        return ErrorCode.OUT_OF_SYNC
+                .error(reason)
+                .withHint("Read /admin/v1/state, and go on from the cursor that comes with it.");
     }
 
     private static Versionstamp positionOf(Subspace entries, KeyValue pair) {

@@ -20,15 +20,15 @@ public final class FeedCollector {
 
     private final MetadataStore store;
     private final Duration retention;
- private final Deque<Head> heads = new ArrayDeque<>();
+    private final Deque<Head> heads = new ArrayDeque<>();
     private Versionstamp pastRetention = ChangeFeed.START;
-private Map<UUID, Sighting> sightings = Map.of();
+    private Map<UUID, Sighting> sightings = Map.of();
 
     private record Sighting(String token, int pollsUnchanged) {}
 
     private record Head(Versionstamp position, long seenNanos) {}
 
-public FeedCollector(MetadataStore store, Duration retention) {
+    public FeedCollector(MetadataStore store, Duration retention) {
         this.store = store;
         this.retention = retention;
     }
@@ -40,7 +40,8 @@ public FeedCollector(MetadataStore store, Duration retention) {
             Versionstamp limit = expired;
             for (ChangeFeed.Subscriber subscriber : ChangeFeed.subscribers(transaction)) {
                 Sighting before = sightings.get(subscriber.id());
-                int unchanged = before != null && before.token().equals(subscriber.token()) ? before.pollsUnchanged() + 1 : 0;
+                int unchanged =
+                        before != null && before.token().equals(subscriber.token()) ? before.pollsUnchanged() + 1 : 0;
                 if (unchanged >= POLLS_UNTIL_EVICTION) {
                     ChangeFeed.unsubscribe(transaction, subscriber.id());
                 } else {

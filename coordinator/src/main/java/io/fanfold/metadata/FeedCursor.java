@@ -9,12 +9,14 @@ import java.util.regex.Pattern;
 
 /** A place in one store's change feed: all changes through this versionstamp have been read. */
 public record FeedCursor(UUID store, Versionstamp position) {
-    private static final Pattern FORMAT = Pattern.compile("1\\.(\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})\\.(\\p{XDigit}{24})");
+    private static final Pattern FORMAT =
+            Pattern.compile("1\\.(\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})\\.(\\p{XDigit}{24})");
 
     /** Reads a client's cursor, and refuses one that another store issued. */
     public static Versionstamp parse(String text, MetadataStore store) {
         Matcher parts = FORMAT.matcher(text);
-        Versionstamp position = parts.matches() ? Versionstamp.fromBytes(HexFormat.of().parseHex(parts.group(2))) : null;
+        Versionstamp position =
+                parts.matches() ? Versionstamp.fromBytes(HexFormat.of().parseHex(parts.group(2))) : null;
         if (position == null || !position.isComplete()) {
             throw ErrorCode.BAD_CURSOR.error("This is not a cursor of the change feed");
         }

@@ -6,9 +6,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,22 +49,14 @@ public final class FeedSubscriber implements AutoCloseable {
                 position = poll.entries().get(poll.entries().size() - 1).position();
                 return poll.entries();
             }
-            try {
-                poll.signal().get(Math.min(deadline, renewalDueNanos) - System.nanoTime(), TimeUnit.NANOSECONDS);
-            } catch (TimeoutException | ExecutionException e) {
-                if (System.nanoTime() - deadline >= 0) {
-                    return List.of();
-                }
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                return List.of();
-            } finally {
-                poll.signal().cancel(true);
-            }
-        }
-    }
+            boolean fired = Watches.await(poll.signal(), Math.min(deadline, renewalDueNanos) - System.nanoTime());
+if (!fired && (System.nanoTime() - deadline >= 0 || Thread.currentThread().isInterrupted())) {
+    return List.of();
+}
+}
+}
 
-    @Override
+@Override
     public void close() {
         try {
             store.write(transaction -> ChangeFeed.unsubscribe(transaction, id));

@@ -44,14 +44,19 @@ final class FoundationDbStore implements MetadataStore {
             throw ErrorCode.MISCONFIGURED
                     .error("--fdb-cluster-file needs FoundationDB's client library, libfdb_c")
                     .withDetails(e.getMessage())
-                    .withHint("Install the foundationdb-clients 7.3 package, or put the library's folder in LD_LIBRARY_PATH.");
+                    .withHint(
+                            "Install the foundationdb-clients 7.3 package, or put the library's folder in LD_LIBRARY_PATH.");
         } catch (FDBException e) {
-            throw ErrorCode.MISCONFIGURED.error("Cannot use the cluster file " + clusterFile).withDetails(e.getMessage());
+            throw ErrorCode.MISCONFIGURED
+                    .error("Cannot use the cluster file " + clusterFile)
+                    .withDetails(e.getMessage());
         }
     }
 
     void createDirectory() {
-        attempt(transaction -> DirectoryLayer.getDefault().createOrOpen(transaction, directory()).join());
+        attempt(transaction -> DirectoryLayer.getDefault()
+                .createOrOpen(transaction, directory())
+                .join());
     }
 
     @Override
@@ -61,8 +66,12 @@ final class FoundationDbStore implements MetadataStore {
 
     @Override
     public <T> T run(Function<MetadataTransaction, T> handler) {
-        return attempt(transaction -> handler.apply(
-                new Adapter(transaction, new Keys(new Subspace(DirectoryLayer.getDefault().open(transaction, directory()).join().getKey())))));
+        return attempt(transaction -> handler.apply(new Adapter(
+                transaction,
+                new Keys(new Subspace(DirectoryLayer.getDefault()
+                        .open(transaction, directory())
+                        .join()
+                        .getKey())))));
     }
 
     @Override

@@ -19,7 +19,11 @@ import java.util.UUID;
  * ("decision", transaction ID)           whether a write that spans shards commits
  * ("request", key digest, chunk)         the first answer to an idempotency key
  * ("request-log", tick, key digest)      empty; the order of expiry
- * ("request-clock")                      (tick)
+ * ("tick")                               (the count by which things age)
+ * ("export", "job", job ID)              one export job
+ * ("export", "order", sequence, job ID)  empty; the order of submission
+ * ("export", "open", sequence, job ID)   empty while the job is queued, and its worker's token while it runs
+ * ("export", "signal")                   a counter to watch
  * </pre>
  */
 public record Keys(Subspace root) {
@@ -71,11 +75,17 @@ public record Keys(Subspace root) {
         return subspace("request-log");
     }
 
-    public byte[] requestClock() {
- return root.pack("request-clock");
-}
+    byte[] tick() { return root.pack("tick"); }
 
-private Subspace subspace(Object... path) {
+public Subspace exportJobs() { return subspace("export", "job"); }
+
+public Subspace exportOrder() { return subspace("export", "order"); }
+
+public Subspace openExports() { return subspace("export", "open"); }
+
+public byte[] exportSignal() { return root.pack(Tuple.from("export", "signal")); }
+
+    private Subspace subspace(Object... path) {
         return root.subspace(Tuple.from(path));
     }
 }

@@ -24,8 +24,11 @@ public final class MetadataStores {
 
     private record Binding(UUID id, String kind) {
         static Binding read(Session reference) {
-            return reference.list("SELECT id, kind FROM _fanfold.store",
-                    row -> new Binding(UUID.fromString(row.getString(1)), row.getString(2))).get(0);
+            return reference
+                    .list(
+                            "SELECT id, kind FROM _fanfold.store",
+                            row -> new Binding(UUID.fromString(row.getString(1)), row.getString(2)))
+                    .get(0);
         }
     }
 
@@ -38,7 +41,10 @@ public final class MetadataStores {
             }
         });
         reference.execute(SqlResource.read(MetadataStores.class, "store.sql"));
-        reference.update("INSERT INTO _fanfold.store (id, kind) VALUES (?, ?)", id, clusterFile.isPresent() ? FOUNDATIONDB : POSTGRESQL);
+        reference.update(
+                "INSERT INTO _fanfold.store (id, kind) VALUES (?, ?)",
+                id,
+                clusterFile.isPresent() ? FOUNDATIONDB : POSTGRESQL);
     }
 
     /** Refuses the wrong kind of store at once, and the wrong FoundationDB in the first transaction. */
@@ -48,9 +54,11 @@ public final class MetadataStores {
             binding = Binding.read(session);
         }
         if (binding.kind().equals(FOUNDATIONDB)) {
-            return new FoundationDbStore(clusterFile.orElseThrow(() -> ErrorCode.MISCONFIGURED
-                    .error("This cluster keeps its metadata in FoundationDB")
-                    .withHint("Name its cluster file with --fdb-cluster-file.")), binding.id());
+            return new FoundationDbStore(
+                    clusterFile.orElseThrow(() -> ErrorCode.MISCONFIGURED
+                            .error("This cluster keeps its metadata in FoundationDB")
+                            .withHint("Name its cluster file with --fdb-cluster-file.")),
+                    binding.id());
         } else if (clusterFile.isPresent()) {
             throw ErrorCode.MISCONFIGURED
                     .error("This cluster keeps its metadata in the reference database, not in FoundationDB")
@@ -77,7 +85,10 @@ public final class MetadataStores {
                 session.execute("UPDATE _fanfold.store SET kind = 'moving'");
                 try {
                     long copied = copy(source, target);
-                    session.update("UPDATE _fanfold.store SET kind = ?, id = ?; NOTIFY fanfold_metadata", FOUNDATIONDB, target.id());
+                    session.update(
+                            "UPDATE _fanfold.store SET kind = ?, id = ?; NOTIFY fanfold_metadata",
+                            FOUNDATIONDB,
+                            target.id());
                     return copied;
                 } finally {
                     session.update("UPDATE _fanfold.store SET kind = ? WHERE kind = 'moving'", POSTGRESQL);
@@ -87,7 +98,10 @@ public final class MetadataStores {
     }
 
     static FanfoldException unavailable(Throwable cause) {
-        return ErrorCode.STORE_UNAVAILABLE.error("The metadata store is unavailable").withDetails(cause.getMessage()).causedBy(cause);
+        return ErrorCode.STORE_UNAVAILABLE
+                .error("The metadata store is unavailable")
+                .withDetails(cause.getMessage())
+                .causedBy(cause);
     }
 
     private static long copy(MetadataStore source, MetadataStore target) {

@@ -56,8 +56,8 @@ final class PostgresStore implements MetadataStore {
                 if (!(e.getCause() instanceof SQLException)) {
                     throw e;
                 } else if (e.kind() == ErrorCode.STORE_MOVED) {
- throw e;
-} else if (e.kind() != ErrorCode.UNREACHABLE) {
+                    throw e;
+                } else if (e.kind() != ErrorCode.UNREACHABLE) {
                     throw MetadataStores.unavailable(e);
                 }
                 failure = e;

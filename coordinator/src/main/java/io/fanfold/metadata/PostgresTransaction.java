@@ -15,7 +15,8 @@ import java.util.concurrent.CompletableFuture;
 /** Reads in a snapshot and buffers its writes. One call then checks that what it read still stands, and writes. */
 final class PostgresTransaction implements MetadataTransaction, AutoCloseable {
     private static final Keys KEYS = new Keys(new Subspace(Tuple.from("fanfold")));
-    private static final String READ = "SELECT key, value, version FROM _fanfold.metadata WHERE key >= ? AND key < ? ORDER BY key";
+    private static final String READ =
+            "SELECT key, value, version FROM _fanfold.metadata WHERE key >= ? AND key < ? ORDER BY key";
     private static final byte VERSIONSTAMP_TYPE_CODE = 0x33;
 
     private final Session session;
@@ -27,7 +28,11 @@ final class PostgresTransaction implements MetadataTransaction, AutoCloseable {
     private boolean inSnapshot;
 
     private enum Operation {
-        SET, CLEAR, INCREMENT, APPEND, STAMP
+        SET,
+        CLEAR,
+        INCREMENT,
+        APPEND,
+        STAMP
     }
 
     private record Write(Operation operation, byte[] key, byte[] operand, Span touched) {}
@@ -66,8 +71,10 @@ final class PostgresTransaction implements MetadataTransaction, AutoCloseable {
             sql.add(READ + (span.reverse() ? " DESC" : "") + " LIMIT ?");
             parameters.addAll(List.of(span.begin(), span.end(), span.limit()));
         }
-        List<List<Stored>> results = session.results(sql.toString(),
-                row -> new Stored(new KeyValue(row.getBytes(1), row.getBytes(2)), row.getLong(3)), parameters.toArray());
+        List<List<Stored>> results = session.results(
+                sql.toString(),
+                row -> new Stored(new KeyValue(row.getBytes(1), row.getBytes(2)), row.getLong(3)),
+                parameters.toArray());
         List<List<KeyValue>> pairs = new ArrayList<>();
         for (int i = 0; i < spans.size(); i++) {
             remember(spans.get(i), results.get(i + 1));
@@ -110,15 +117,19 @@ final class PostgresTransaction implements MetadataTransaction, AutoCloseable {
     /** False after a conflict. */
     boolean commit() {
         endSnapshot();
-        return writes.isEmpty() || session.test("SELECT _fanfold.commit_metadata(?, ?, ?, ?, ?, ?, ?, ?)",
-                storeId,
-                seen.stream().map(Seen::begin).toArray(byte[][]::new),
-                seen.stream().map(Seen::end).toArray(byte[][]::new),
-                seen.stream().mapToLong(Seen::count).toArray(),
-                seen.stream().mapToLong(Seen::newestVersion).toArray(),
-                Quote.array(writes.stream().map(write -> write.operation().name()).toList()),
-                writes.stream().map(Write::key).toArray(byte[][]::new),
-                writes.stream().map(Write::operand).toArray(byte[][]::new));
+        return writes.isEmpty()
+                || session.test(
+                        "SELECT _fanfold.commit_metadata(?, ?, ?, ?, ?, ?, ?, ?)",
+                        storeId,
+                        seen.stream().map(Seen::begin).toArray(byte[][]::new),
+                        seen.stream().map(Seen::end).toArray(byte[][]::new),
+                        seen.stream().mapToLong(Seen::count).toArray(),
+                        seen.stream().mapToLong(Seen::newestVersion).toArray(),
+                        Quote.array(writes.stream()
+                                .map(write -> write.operation().name())
+                                .toList()),
+                        writes.stream().map(Write::key).toArray(byte[][]::new),
+                        writes.stream().map(Write::operand).toArray(byte[][]::new));
     }
 
     @Override
@@ -144,6 +155,10 @@ final class PostgresTransaction implements MetadataTransaction, AutoCloseable {
             byte[] last = rows.get(rows.size() - 1).pair().getKey();
             read = span.reverse() ? Span.between(last, span.end()) : span.through(last);
         }
-        seen.add(new Seen(read.begin(), read.end(), rows.size(), rows.stream().mapToLong(Stored::version).max().orElse(0)));
+        seen.add(new Seen(
+                read.begin(),
+                read.end(),
+                rows.size(),
+                rows.stream().mapToLong(Stored::version).max().orElse(0)));
     }
 }

@@ -34,6 +34,7 @@ public final class Placement implements AutoCloseable {
     private static final long QUICK_POLL_GAP_NANOS = 20_000_000;
     /** Rows that were promised but have not shown up count for about this long. */
     private static final double PROMISE_NANOS = 60e9;
+
     private static final int MOST_PIECES = 200;
 
     private final Policy policy;
@@ -45,7 +46,8 @@ public final class Placement implements AutoCloseable {
     private long polledNanos = System.nanoTime() - QUICK_POLL_GAP_NANOS;
 
     public enum Policy {
-        BALANCED, RANDOM
+        BALANCED,
+        RANDOM
     }
 
     private record Key(String table, int seed) {}
@@ -99,16 +101,22 @@ public final class Placement implements AutoCloseable {
     public synchronized Map<Node, Double> shares(View view, Table table) {
         List<Node> takers = takers(view, Set.of());
         int[] priorities = priorities(view, takers);
-        List<Leveller.Account> accounts =
-                takers.stream().map(node -> new Leveller.Account(load(table, node).account.rows, 0)).toList();
+        List<Leveller.Account> accounts = takers.stream()
+                .map(node -> new Leveller.Account(load(table, node).account.rows, 0))
+                .toList();
         int steps = 1000;
-        int step = (int) Math.min(1 + accounts.stream().mapToDouble(account -> account.rows).sum() / 10 / steps, 1e9);
+        int step = (int) Math.min(
+                1 + accounts.stream().mapToDouble(account -> account.rows).sum() / 10 / steps, 1e9);
         Map<Node, Double> shares = new HashMap<>();
         for (int i = 0; i < steps && policy == Policy.BALANCED && !takers.isEmpty(); i++) {
             shares.merge(takers.get(Leveller.place(accounts, priorities, step)), 1.0, Double::sum);
         }
         for (int i = 0; i < takers.size() && policy == Policy.RANDOM; i++) {
-            shares.put(takers.get(i), Math.rint((double) steps * priorities[i] / Arrays.stream(priorities).sum()));
+            shares.put(
+                    takers.get(i),
+                    Math.rint((double) steps
+                            * priorities[i]
+                            / Arrays.stream(priorities).sum()));
         }
         shares.replaceAll((node, count) -> count / steps);
         return shares;
@@ -144,9 +152,11 @@ public final class Placement implements AutoCloseable {
     private Map<Node, Integer> split(View view, Table table, int count, int pieces, Set<Node> avoided) {
         List<Node> takers = takers(view, avoided);
         if (takers.isEmpty()) {
-            throw view.reachableShards().isEmpty() ? view.noShard() : ErrorCode.NO_SHARD
-                    .error("No shard takes new rows")
-                    .withHint("Each is unreachable, read-only or has priority 0. See GET /admin/v1/shards.");
+            throw view.reachableShards().isEmpty()
+                    ? view.noShard()
+                    : ErrorCode.NO_SHARD
+                            .error("No shard takes new rows")
+                            .withHint("Each is unreachable, read-only or has priority 0. See GET /admin/v1/shards.");
         }
         if (policy == Policy.BALANCED && isPollDue(table, takers)) {
             poll(view);
@@ -154,7 +164,8 @@ public final class Placement implements AutoCloseable {
         int[] priorities = priorities(view, takers);
         Map<Node, Integer> counts = new TreeMap<>(Comparator.comparingInt(Node::seed));
         synchronized (this) {
-            List<Leveller.Account> accounts = takers.stream().map(node -> load(table, node).account).toList();
+            List<Leveller.Account> accounts =
+                    takers.stream().map(node -> load(table, node).account).toList();
             for (int piece = 0; piece < pieces; piece++) {
                 int size = (count + piece) / pieces;
                 int chosen = policy == Policy.BALANCED
@@ -176,7 +187,8 @@ public final class Placement implements AutoCloseable {
             total += load.account.rows;
             unknown |= load.polled < 0;
         }
-        return (unknown || placedSincePoll >= Math.max(64, total / 1000)) && System.nanoTime() - polledNanos >= QUICK_POLL_GAP_NANOS;
+        return (unknown || placedSincePoll >= Math.max(64, total / 1000))
+                && System.nanoTime() - polledNanos >= QUICK_POLL_GAP_NANOS;
     }
 
     private synchronized void note(Node node, Map<String, Long> sizes) {
@@ -184,7 +196,8 @@ public final class Placement implements AutoCloseable {
         sizes.forEach((table, rows) -> {
             Load load = loads.computeIfAbsent(new Key(table, node.seed()), key -> new Load());
             double promised = load.account.rows - Math.max(load.polled, rows);
-            load.account.rows = rows + Math.max(promised, 0) * Math.exp(-Math.abs(now - load.polledNanos) / PROMISE_NANOS);
+            load.account.rows =
+                    rows + Math.max(promised, 0) * Math.exp(-Math.abs(now - load.polledNanos) / PROMISE_NANOS);
             load.polled = rows;
             load.polledNanos = now;
         });
@@ -195,7 +208,9 @@ public final class Placement implements AutoCloseable {
     }
 
     private static List<Node> takers(View view, Set<Node> avoided) {
-        return view.nodes().values().stream().filter(node -> takesRows(view, node) && !avoided.contains(node)).toList();
+        return view.nodes().values().stream()
+                .filter(node -> takesRows(view, node) && !avoided.contains(node))
+                .toList();
     }
 
     private static int[] priorities(View view, List<Node> nodes) {

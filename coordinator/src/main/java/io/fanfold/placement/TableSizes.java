@@ -12,8 +12,8 @@ final class TableSizes {
                 SELECT relid FROM pg_partition_tree(t.relation) WHERE isleaf UNION SELECT t.relation) leaf
             JOIN pg_class c ON c.oid = leaf.relid AND c.relkind = 'r' WHERE t.sharded
             """;
-    private static final String SIZES =
-            "SELECT _fanfold.name_of(t.relation), sum(pg_stat_get_live_tuples(c.oid)) " + LEAVES + " GROUP BY t.relation";
+    private static final String SIZES = "SELECT _fanfold.name_of(t.relation), sum(pg_stat_get_live_tuples(c.oid)) "
+            + LEAVES + " GROUP BY t.relation";
 
     /** A crash resets the statistics, and an ANALYZE right after a load counts the loaded rows twice. */
     private static final String DOUBTFUL = "SELECT c.oid::regclass " + LEAVES + """

@@ -12,7 +12,8 @@ import java.util.OptionalLong;
 
 /** Whether and how to count the rows that pass a query's filters. */
 public enum Count {
-    NONE, EXACT,
+    NONE,
+    EXACT,
     /** The planner's estimate, which scans nothing. */
     PLANNED;
 
@@ -21,7 +22,8 @@ public enum Count {
         return switch (this) {
             case NONE -> new Sql();
             case EXACT -> new Sql("SELECT count(*)").add(source.from()).add("; ");
-            case PLANNED -> new Sql("EXPLAIN (FORMAT JSON) SELECT").add(source.from()).add("; ");
+            case PLANNED ->
+                new Sql("EXPLAIN (FORMAT JSON) SELECT").add(source.from()).add("; ");
         };
     }
 
@@ -32,7 +34,11 @@ public enum Count {
         }
         return OptionalLong.of(results.stream()
                 .map(shard -> shard.get(0).get(0))
-                .mapToLong(row -> this == EXACT ? row.number(0) : Json.read(requireNonNull(row.field(0)), JsonNode.class).at("/0/Plan/Plan Rows").asLong())
+                .mapToLong(row -> this == EXACT
+                        ? row.number(0)
+                        : Json.read(requireNonNull(row.field(0)), JsonNode.class)
+                                .at("/0/Plan/Plan Rows")
+                                .asLong())
                 .sum());
     }
 }

@@ -22,7 +22,8 @@ import java.util.TreeSet;
 
 /** A request for one page of a table, by number or by cursor. */
 public final class Feed {
-    private static final Set<String> OPTIONS = Set.of("page", "size", "cursor", "count", "partial", "plan", "explain", "limit", "offset");
+    private static final Set<String> OPTIONS =
+            Set.of("page", "size", "cursor", "count", "partial", "plan", "explain", "limit", "offset");
     private static final int DEFAULT_SIZE = 20;
     private static final long LAST_PAGE = Query.LARGEST_OFFSET / PageReader.LARGEST_PAGE;
 
@@ -57,18 +58,26 @@ public final class Feed {
     public Feed(String table, List<Parameter> all) {
         Options options = Options.split(all, OPTIONS);
         if (options.get("limit").isPresent() || options.get("offset").isPresent()) {
-            throw ErrorCode.BAD_PARAMETER.error("A feed takes page and size, not limit and offset").withHint("Those belong to /rest/v1/" + table + ".");
+            throw ErrorCode.BAD_PARAMETER
+                    .error("A feed takes page and size, not limit and offset")
+                    .withHint("Those belong to /rest/v1/" + table + ".");
         }
         this.table = table;
         parameters = options.rest();
         query = Query.parse(parameters);
         page = options.get("page").map(option -> option.number(1, LAST_PAGE)).orElse(1L);
-        size = options.get("size").map(option -> (int) option.number(1, PageReader.LARGEST_PAGE)).orElse(DEFAULT_SIZE);
+        size = options.get("size")
+                .map(option -> (int) option.number(1, PageReader.LARGEST_PAGE))
+                .orElse(DEFAULT_SIZE);
         cursor = options.get("cursor").map(Parameter::value);
-        count = options.get("count").map(option -> Count.valueOf(option.choice("exact", "planned").toUpperCase(Locale.ROOT))).orElse(Count.NONE);
+        count = options.get("count")
+                .map(option -> Count.valueOf(option.choice("exact", "planned").toUpperCase(Locale.ROOT)))
+                .orElse(Count.NONE);
         partial = options.get("partial").map(option -> option.choice("allow")).isPresent();
         basePlan = options.get("plan").map(option -> option.choice("base")).isPresent();
-        explain = options.get("explain").map(option -> Boolean.parseBoolean(option.choice("true", "false"))).orElse(false);
+        explain = options.get("explain")
+                .map(option -> Boolean.parseBoolean(option.choice("true", "false")))
+                .orElse(false);
         if (cursor.isPresent() && options.get("page").isPresent()) {
             throw ErrorCode.BAD_PARAMETER.error("cursor replaces page; give only one of them");
         }
@@ -77,13 +86,19 @@ public final class Feed {
     public Result read(View view, Allowance allowance) {
         ReadPlan forward = Plan.of(view, table, query, Plan.Format.JSON).rows("a feed");
         int digest = PageCursor.digest(forward, parameters);
-        PageCursor from = cursor.map(text -> PageCursor.parse(text, digest, forward.keys().size())).orElse(null);
+        PageCursor from = cursor.map(
+                        text -> PageCursor.parse(text, digest, forward.keys().size()))
+                .orElse(null);
         boolean backward = from != null && from.backward();
         ReadPlan plan = from == null ? forward : (backward ? forward.reversed() : forward).after(from.key());
         Set<String> missing = new TreeSet<>(from == null ? Set.of() : from.missing());
         List<Allowance.Trace> traces = explain ? allowance.trace() : List.of();
 
-        Page found = Routes.read(view, plan.source(), partial, missing,
+        Page found = Routes.read(
+                view,
+                plan.source(),
+                partial,
+                missing,
                 nodes -> new PageReader(plan, nodes, count, allowance).read((page - 1) * size, size + 1, basePlan));
 
         boolean more = found.rows().size() > size;
@@ -93,16 +108,28 @@ public final class Feed {
         }
         boolean hasNext = !rows.isEmpty() && (backward || more);
         boolean hasPrevious = !rows.isEmpty() && (backward ? more : from != null || page > 1);
-        return new Result(plan.outputs(), rows, from == null ? OptionalLong.of(page) : OptionalLong.empty(), size,
-                hasNext ? Optional.of(new PageCursor(digest, false, plan.keyOf(rows.get(rows.size() - 1)), missing).toString()) : Optional.empty(),
-                hasPrevious ? Optional.of(new PageCursor(digest, true, plan.keyOf(rows.get(0)), missing).toString()) : Optional.empty(),
+        return new Result(
+                plan.outputs(),
+                rows,
+                from == null ? OptionalLong.of(page) : OptionalLong.empty(),
+                size,
+                hasNext
+                        ? Optional.of(new PageCursor(digest, false, plan.keyOf(rows.get(rows.size() - 1)), missing)
+                                .toString())
+                        : Optional.empty(),
+                hasPrevious
+                        ? Optional.of(new PageCursor(digest, true, plan.keyOf(rows.get(0)), missing).toString())
+                        : Optional.empty(),
                 found.total(),
                 partial || !missing.isEmpty() ? Optional.of(missing) : Optional.empty(),
                 explain ? Optional.of(explanation(plan, found, traces)) : Optional.empty());
     }
 
     private static Explanation explanation(ReadPlan plan, Page page, List<Allowance.Trace> traces) {
-        return new Explanation(page.strategy(), KeyOrder.of(plan).isPresent() ? "coordinator" : "postgresql",
-                traces.stream().map(Allowance.Trace::shard).distinct().toList(), traces);
+        return new Explanation(
+                page.strategy(),
+                KeyOrder.of(plan).isPresent() ? "coordinator" : "postgresql",
+                traces.stream().map(Allowance.Trace::shard).distinct().toList(),
+                traces);
     }
 }

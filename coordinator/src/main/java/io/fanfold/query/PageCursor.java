@@ -33,12 +33,14 @@ record PageCursor(int query, boolean backward, List<@Nullable String> key, Set<S
             if (bytes.getInt() != checksum(bytes.duplicate()) || bytes.get() != FORMAT) {
                 throw damaged();
             }
-            cursor = new PageCursor(bytes.getInt(), bytes.get() != 0, readTexts(bytes), new TreeSet<>(readTexts(bytes)));
+            cursor =
+                    new PageCursor(bytes.getInt(), bytes.get() != 0, readTexts(bytes), new TreeSet<>(readTexts(bytes)));
         } catch (RuntimeException e) {
             throw damaged();
         }
         if (cursor.query() != query || cursor.key().size() != keyCount) {
-            throw ErrorCode.BAD_CURSOR.error("The cursor belongs to another query")
+            throw ErrorCode.BAD_CURSOR
+                    .error("The cursor belongs to another query")
                     .withHint("Send it with the same table, filters and order as the page that it came from.");
         }
         return cursor;
@@ -48,7 +50,9 @@ record PageCursor(int query, boolean backward, List<@Nullable String> key, Set<S
     static int digest(ReadPlan plan, List<Parameter> parameters) {
         int digest = checksum(plan.source().table().name());
         for (Parameter parameter : parameters) {
-            digest += parameter.name().equals("select") && !parameter.isFilter() ? 0 : checksum(parameter.name() + "=" + parameter.value());
+            digest += parameter.name().equals("select") && !parameter.isFilter()
+                    ? 0
+                    : checksum(parameter.name() + "=" + parameter.value());
         }
         return digest;
     }

@@ -32,22 +32,40 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
         }
         try (Lease lease = new Lease(nodes, Lane.REQUEST, allowance)) {
             if (nodes.size() == 1 && !basePlan) {
-                return merged(lease, plan.select(OptionalLong.of(limit)).add(offset == 0 ? "" : " OFFSET " + offset), 0, limit, "one database");
+                return merged(
+                        lease,
+                        plan.select(OptionalLong.of(limit)).add(offset == 0 ? "" : " OFFSET " + offset),
+                        0,
+                        limit,
+                        "one database");
             }
-            return shallow ? merged(lease, plan.select(OptionalLong.of(offset + limit)), offset, limit, "base") : located(lease, offset, limit);
+            return shallow
+                    ? merged(lease, plan.select(OptionalLong.of(offset + limit)), offset, limit, "base")
+                    : located(lease, offset, limit);
         }
     }
 
     private Page merged(Lease lease, Sql select, long offset, int limit, String strategy) {
-        Sql sql = count == Count.NONE ? select : new Sql(SNAPSHOT).add(count.statement(plan.source())).add(select).add("; COMMIT");
+        Sql sql = count == Count.NONE
+                ? select
+                : new Sql(SNAPSHOT)
+                        .add(count.statement(plan.source()))
+                        .add(select)
+                        .add("; COMMIT");
         List<List<List<Row>>> results = lease.each(link -> link.query(sql));
         List<List<Row>> runs = new ArrayList<>();
         results.forEach(result -> runs.add(result.get(result.size() - 1)));
-        return new Page(nodes.size() == 1 && offset == 0 ? runs.get(0) : merge(plan, lease).window(runs, offset, limit), count.total(results), strategy);
+        return new Page(
+                nodes.size() == 1 && offset == 0
+                        ? runs.get(0)
+                        : merge(plan, lease).window(runs, offset, limit),
+                count.total(results),
+                strategy);
     }
 
     private Page streamed(long offset, int limit) {
-        try (RowStream stream = new RowStream(plan, nodes, count, Lane.STREAM, allowance, offset, OptionalLong.of(limit))) {
+        try (RowStream stream =
+                new RowStream(plan, nodes, count, Lane.STREAM, allowance, offset, OptionalLong.of(limit))) {
             List<Row> rows = new ArrayList<>();
             stream.forEachRemaining(row -> {
                 allowance.charge(row.bytes());
@@ -60,36 +78,56 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
     /** Each shard keeps a scrollable cursor over its keys, so it sorts at most once. Only the page's rows are read whole. */
     private Page located(Lease lease, long offset, int limit) {
         ReadPlan keys = plan.keysOnly();
-        Sql opening = new Sql(SNAPSHOT).add(count.statement(plan.source()))
-                .add("DECLARE keys SCROLL CURSOR FOR ").add(keys.select(OptionalLong.of(offset + limit))).add("; ");
+        Sql opening = new Sql(SNAPSHOT)
+                .add(count.statement(plan.source()))
+                .add("DECLARE keys SCROLL CURSOR FOR ")
+                .add(keys.select(OptionalLong.of(offset + limit)))
+                .add("; ");
         List<List<List<Row>>> firstResults = new ArrayList<>();
         List<Row> found = new PageLocator(nodes.size(), offset, limit, merge(keys, lease)).locate(probes -> {
             boolean first = firstResults.isEmpty();
-            List<List<List<Row>>> results = lease.each(link -> probe(link, first ? opening : new Sql(), probes.get(link.index())));
+            List<List<List<Row>>> results =
+                    lease.each(link -> probe(link, first ? opening : new Sql(), probes.get(link.index())));
             if (first) {
                 firstResults.addAll(results);
             }
-            return !first || count == Count.NONE ? results : results.stream().map(result -> result.subList(1, result.size())).toList();
+            return !first || count == Count.NONE
+                    ? results
+                    : results.stream()
+                            .map(result -> result.subList(1, result.size()))
+                            .toList();
         });
         List<Iterator<Row>> whole = lease.each(link -> {
-            List<Row> own = found.stream().filter(row -> row.source() == link.index()).toList();
-            List<List<Row>> results = link.query(own.isEmpty() ? new Sql("COMMIT") : plan.selectByKey(keys, own).add("; COMMIT"));
-            return own.isEmpty() ? Collections.<Row>emptyIterator() : results.get(0).iterator();
+            List<Row> own =
+                    found.stream().filter(row -> row.source() == link.index()).toList();
+            List<List<Row>> results = link.query(
+                    own.isEmpty()
+                            ? new Sql("COMMIT")
+                            : plan.selectByKey(keys, own).add("; COMMIT"));
+            return own.isEmpty()
+                    ? Collections.<Row>emptyIterator()
+                    : results.get(0).iterator();
         });
-        return new Page(found.stream().map(key -> whole.get(key.source()).next()).toList(), count.total(firstResults), "located");
+        return new Page(
+                found.stream().map(key -> whole.get(key.source()).next()).toList(),
+                count.total(firstResults),
+                "located");
     }
 
     private static List<List<Row>> probe(Link link, Sql opening, List<PageLocator.Probe> probes) {
         Sql sql = new Sql().add(opening);
         for (PageLocator.Probe probe : probes) {
-            sql.add(probe.count() == 1
-                    ? "FETCH ABSOLUTE " + probe.position() + " FROM keys; "
-                    : "MOVE ABSOLUTE " + (probe.position() - 1) + " IN keys; FETCH " + probe.count() + " FROM keys; ");
+            sql.add(
+                    probe.count() == 1
+                            ? "FETCH ABSOLUTE " + probe.position() + " FROM keys; "
+                            : "MOVE ABSOLUTE " + (probe.position() - 1) + " IN keys; FETCH " + probe.count()
+                                    + " FROM keys; ");
         }
         return sql.isEmpty() ? List.of() : link.queryOnce(sql);
     }
 
     private static Merge merge(ReadPlan plan, Lease lease) {
-        return Merge.by(plan, sql -> lease.on(lease.link(0), link -> link.query(sql)).get(0));
+        return Merge.by(
+                plan, sql -> lease.on(lease.link(0), link -> link.query(sql)).get(0));
     }
 }

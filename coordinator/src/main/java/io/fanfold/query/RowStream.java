@@ -23,7 +23,14 @@ public final class RowStream implements Iterator<Row>, AutoCloseable {
     private final OptionalLong total;
     private long left;
 
-    public RowStream(ReadPlan plan, List<Node> nodes, Count count, Lane lane, Allowance allowance, long offset, OptionalLong limit) {
+    public RowStream(
+            ReadPlan plan,
+            List<Node> nodes,
+            Count count,
+            Lane lane,
+            Allowance allowance,
+            long offset,
+            OptionalLong limit) {
         lease = new Lease(nodes, lane, allowance);
         left = limit.orElse(Long.MAX_VALUE);
         try {
@@ -33,7 +40,13 @@ public final class RowStream implements Iterator<Row>, AutoCloseable {
             List<CopyRows> sources = lease.each(link -> link.stream(select, plan.width()));
             rows = KeyOrder.of(plan)
                     .<Iterator<Row>>map(order -> new Tournament(sources, order))
-                    .orElseGet(() -> new BatchedMerge(sources, Merge.by(plan, sql -> nodes.get(0).errand(allowance, link -> link.query(sql)).get(0))));
+                    .orElseGet(() -> new BatchedMerge(
+                            sources,
+                            Merge.by(
+                                    plan,
+                                    sql -> nodes.get(0)
+                                            .errand(allowance, link -> link.query(sql))
+                                            .get(0))));
             for (long skipped = 0; skipped < offset && rows.hasNext(); skipped++) {
                 rows.next();
             }

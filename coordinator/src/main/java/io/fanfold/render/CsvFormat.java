@@ -32,7 +32,9 @@ public final class CsvFormat implements RowFormat {
             };
         }
         // A spreadsheet may split at another separator than ours, and then start a cell within an unquoted field.
-        (separator + (forSpreadsheets ? "\"\r\n,;\t" : "\"\r\n")).chars().forEach(special -> needsQuotes[special] = true);
+        (separator + (forSpreadsheets ? "\"\r\n,;\t" : "\"\r\n"))
+                .chars()
+                .forEach(special -> needsQuotes[special] = true);
     }
 
     @Override

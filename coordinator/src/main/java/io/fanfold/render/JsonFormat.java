@@ -100,7 +100,10 @@ public final class JsonFormat implements RowFormat {
             if (next < ' ' || next == '"' || next == '\\') {
                 int letter = "\"\\\b\f\n\r\t".indexOf(next);
                 out.add(text, from, i).add('\\');
-                out.add(letter < 0 ? "u00" + HexFormat.of().toHexDigits(text[i]) : "\"\\bfnrt".substring(letter, letter + 1));
+                out.add(
+                        letter < 0
+                                ? "u00" + HexFormat.of().toHexDigits(text[i])
+                                : "\"\\bfnrt".substring(letter, letter + 1));
                 from = i + 1;
             }
         }

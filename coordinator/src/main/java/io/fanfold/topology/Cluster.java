@@ -20,10 +20,10 @@ import java.util.function.UnaryOperator;
 public record Cluster(UUID id, Database reference, MetadataStore store) implements AutoCloseable {
     public static Cluster open(Database reference, Optional<Path> fdbClusterFile) {
         UUID id;
-try (Session session = reference.connect()) {
- id = identify(session, reference.url());
-}
-Cluster cluster = new Cluster(id, reference, MetadataStores.open(reference, fdbClusterFile));
+        try (Session session = reference.connect()) {
+            id = identify(session, reference.url());
+        }
+        Cluster cluster = new Cluster(id, reference, MetadataStores.open(reference, fdbClusterFile));
         try {
             cluster.map();
             return cluster;
@@ -34,17 +34,18 @@ Cluster cluster = new Cluster(id, reference, MetadataStores.open(reference, fdbC
     }
 
     /** The cluster that the session's database is the reference database of. */
-public static UUID identify(Session session, DatabaseUrl url) {
-    SystemSchema.Identity identity = SystemSchema.identity(session).orElseThrow(() -> ErrorCode.MISCONFIGURED
-            .error(url + " is not the reference database of a cluster")
-            .withHint("Run fanfold migrate on it first."));
-    if (identity.seed() != SystemSchema.REFERENCE_SEED) {
-        throw ErrorCode.MISCONFIGURED.error(url + " is a shard, not the reference database");
+    public static UUID identify(Session session, DatabaseUrl url) {
+        SystemSchema.Identity identity = SystemSchema.identity(session)
+                .orElseThrow(() -> ErrorCode.MISCONFIGURED
+                        .error(url + " is not the reference database of a cluster")
+                        .withHint("Run fanfold migrate on it first."));
+        if (identity.seed() != SystemSchema.REFERENCE_SEED) {
+            throw ErrorCode.MISCONFIGURED.error(url + " is a shard, not the reference database");
+        }
+        return identity.cluster();
     }
-    return identity.cluster();
-}
 
-public ShardMap map() {
+    public ShardMap map() {
         return store.run(ShardMapLayer::read);
     }
 

@@ -29,7 +29,9 @@ public final class Patrol {
                     visit.run(node, allowance);
                 }
             } catch (FanfoldException e) {
-                first = first != null || e.kind() == ErrorCode.UNREACHABLE || e.kind() == ErrorCode.STALE_VIEW ? first : e;
+                first = first != null || e.kind() == ErrorCode.UNREACHABLE || e.kind() == ErrorCode.STALE_VIEW
+                        ? first
+                        : e;
             }
         }
         if (first != null) {

@@ -36,12 +36,22 @@ public record ShardMap(Header header, List<Shard> shards) {
     MapChange change(MapChange.Type type, @Nullable Shard shard) {
         long version = header.version() + 1;
         if (shard == null) {
-            return new MapChange(type, new Header(FORMAT, version, header.epoch(), header.nextSeed(), header.founded()), null);
+            return new MapChange(
+                    type, new Header(FORMAT, version, header.epoch(), header.nextSeed(), header.founded()), null);
         }
         boolean fenced = type == MapChange.Type.SHARD_REMOVED
-                || find(shard.name()).filter(before -> mustNotBeMissed(before, shard)).isPresent();
-        return new MapChange(type, new Header(FORMAT, version, header.epoch() + (fenced ? 1 : 0),
-                Math.max(header.nextSeed(), shard.seed() + 1), header.founded() || shard.serves()), shard.asOf(version));
+                || find(shard.name())
+                        .filter(before -> mustNotBeMissed(before, shard))
+                        .isPresent();
+        return new MapChange(
+                type,
+                new Header(
+                        FORMAT,
+                        version,
+                        header.epoch() + (fenced ? 1 : 0),
+                        Math.max(header.nextSeed(), shard.seed() + 1),
+                        header.founded() || shard.serves()),
+                shard.asOf(version));
     }
 
     ShardMap apply(MapChange change) {
@@ -62,7 +72,9 @@ public record ShardMap(Header header, List<Shard> shards) {
                     .error("A newer Fanfold wrote the shard map: it has format " + header.format())
                     .withHint("Upgrade Fanfold; this release reads format " + FORMAT + ".");
         }
-        return new ShardMap(header, shards.stream().sorted(Comparator.comparingInt(Shard::seed)).toList());
+        return new ShardMap(
+                header,
+                shards.stream().sorted(Comparator.comparingInt(Shard::seed)).toList());
     }
 
     private static boolean mustNotBeMissed(Shard before, Shard after) {

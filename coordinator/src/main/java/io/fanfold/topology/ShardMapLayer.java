@@ -24,8 +24,11 @@ public final class ShardMapLayer {
         List<List<KeyValue>> both = transaction.readAll(List.of(Span.key(keys.mapHeader()), Span.of(keys.shards())));
         return both.get(0).isEmpty()
                 ? ShardMap.EMPTY
-                : ShardMap.of(Json.read(both.get(0).get(0).getValue(), ShardMap.Header.class),
-                        both.get(1).stream().map(pair -> Json.read(pair.getValue(), Shard.class)).toList());
+                : ShardMap.of(
+                        Json.read(both.get(0).get(0).getValue(), ShardMap.Header.class),
+                        both.get(1).stream()
+                                .map(pair -> Json.read(pair.getValue(), Shard.class))
+                                .toList());
     }
 
     public static Snapshot snapshot(MetadataTransaction transaction) {
@@ -38,7 +41,10 @@ public final class ShardMapLayer {
      * @param edit gives the shard that the change is about, or throws to refuse it
      */
     public static ShardMap update(
-            MetadataTransaction transaction, UUID changeId, MapChange.Type type, Function<ShardMap, Optional<Shard>> edit) {
+            MetadataTransaction transaction,
+            UUID changeId,
+            MapChange.Type type,
+            Function<ShardMap, Optional<Shard>> edit) {
         ShardMap map = read(transaction);
         if (ChangeFeed.contains(transaction, changeId)) {
             return map;

@@ -43,7 +43,8 @@ public final class Topology implements AutoCloseable {
     private record Schema(Catalog catalog, long revision) {
         static Schema read(Session session) {
             session.execute("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-            Schema schema = new Schema(Catalog.read(session), Fence.read(session).revision());
+            Schema schema =
+                    new Schema(Catalog.read(session), Fence.read(session).revision());
             session.execute("COMMIT");
             return schema;
         }
@@ -115,12 +116,21 @@ public final class Topology implements AutoCloseable {
             for (Shard shard : map.serving()) {
                 Node known = old.nodes().get(shard.seed());
                 Database database = cluster.database(shard);
-                nodes.put(shard.seed(), known != null && known.database().url().equals(database.url())
-                        ? known
-                        : new Node(shard.name(), cluster.identity(shard.seed()), database, poolSize));
+                nodes.put(
+                        shard.seed(),
+                        known != null && known.database().url().equals(database.url())
+                                ? known
+                                : new Node(shard.name(), cluster.identity(shard.seed()), database, poolSize));
             }
-            view = new View(map, old.catalog(), new Fence(map.header().epoch(), old.fence().revision()), reference, nodes);
-            retired = old.shards().stream().filter(node -> !nodes.containsValue(node)).toList();
+            view = new View(
+                    map,
+                    old.catalog(),
+                    new Fence(map.header().epoch(), old.fence().revision()),
+                    reference,
+                    nodes);
+            retired = old.shards().stream()
+                    .filter(node -> !nodes.containsValue(node))
+                    .toList();
         }
         retired.forEach(Node::retire);
         listeners.forEach(Runnable::run);
@@ -129,14 +139,20 @@ public final class Topology implements AutoCloseable {
     /** Reads the catalog again if a migration has changed it, and says whether one had. */
     public boolean reloadCatalog() {
         try (Allowance allowance = allowances.open(Duration.ofSeconds(10))) {
-            if (reference.errand(allowance, link -> link.use(Fence::read)).revision() == view.fence().revision()) {
+            if (reference.errand(allowance, link -> link.use(Fence::read)).revision()
+                    == view.fence().revision()) {
                 return false;
             }
             Schema schema = reference.errand(allowance, link -> link.use(Schema::read));
             synchronized (this) {
                 View old = view;
                 if (schema.revision() > old.fence().revision()) {
-                    view = new View(old.map(), schema.catalog(), new Fence(old.fence().epoch(), schema.revision()), reference, old.nodes());
+                    view = new View(
+                            old.map(),
+                            schema.catalog(),
+                            new Fence(old.fence().epoch(), schema.revision()),
+                            reference,
+                            old.nodes());
                 }
             }
             return true;

@@ -44,7 +44,9 @@ public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, S
 
     public FanfoldException noShard() {
         return nodes.isEmpty()
-                ? ErrorCode.NO_SHARD.error("The cluster has no shard yet").withHint("Add one with POST /admin/v1/shards.")
+                ? ErrorCode.NO_SHARD
+                        .error("The cluster has no shard yet")
+                        .withHint("Add one with POST /admin/v1/shards.")
                 : ErrorCode.UNREACHABLE.error("No shard can be reached");
     }
 }

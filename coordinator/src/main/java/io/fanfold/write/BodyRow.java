@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
 record BodyRow(String json, List<String> keys, Map<String, @Nullable String> ids) {
     static final int MOST_ROWS = 100_000;
     private static final JsonFactory JSON = JsonFactory.builder()
-            .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(200).maxNumberLength(200_000).build())
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxNestingDepth(200)
+                    .maxNumberLength(200_000)
+                    .build())
             .build();
 
     /** Reads one object, or an array of them. */
@@ -36,13 +39,21 @@ record BodyRow(String json, List<String> keys, Map<String, @Nullable String> ids
                     if (rows.size() == MOST_ROWS) {
                         throw ErrorCode.TOO_LARGE.error("A request can have at most " + MOST_ROWS + " rows");
                     }
-                    rows.add(read(parser, body, idColumns, rows.isEmpty() ? List.of() : rows.get(rows.size() - 1).keys()));
+                    rows.add(read(
+                            parser,
+                            body,
+                            idColumns,
+                            rows.isEmpty()
+                                    ? List.of()
+                                    : rows.get(rows.size() - 1).keys()));
                 }
             } else {
                 rows.add(read(parser, body, idColumns, List.of()));
             }
             if (parser.nextToken() != null) {
-                throw ErrorCode.BAD_BODY.error("The body goes on after its JSON value").withHint("Put several rows into one array.");
+                throw ErrorCode.BAD_BODY
+                        .error("The body goes on after its JSON value")
+                        .withHint("Put several rows into one array.");
             }
         } catch (IOException e) {
             throw Json.malformed(e);
@@ -56,17 +67,26 @@ record BodyRow(String json, List<String> keys, Map<String, @Nullable String> ids
         try {
             return text == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(text.strip()));
         } catch (NumberFormatException e) {
-            throw new FanfoldException(ErrorCode.REJECTED, "22P02", "\"" + column + "\" must be an ID, a whole number, and not "
-                    + text.substring(0, Math.min(text.length(), 40)));
+            throw new FanfoldException(
+                    ErrorCode.REJECTED,
+                    "22P02",
+                    "\"" + column + "\" must be an ID, a whole number, and not "
+                            + text.substring(0, Math.min(text.length(), 40)));
         }
     }
 
     /** Writes the object with one more member. Where a key comes twice, PostgreSQL takes the last. */
     void appendWith(StringBuilder out, String quotedKey, long value) {
-        out.append(json, 0, json.length() - 1).append(keys.isEmpty() ? "" : ",").append(quotedKey).append(':').append(value).append('}');
+        out.append(json, 0, json.length() - 1)
+                .append(keys.isEmpty() ? "" : ",")
+                .append(quotedKey)
+                .append(':')
+                .append(value)
+                .append('}');
     }
 
-    private static BodyRow read(JsonParser parser, String body, List<String> idColumns, List<String> previousKeys) throws IOException {
+    private static BodyRow read(JsonParser parser, String body, List<String> idColumns, List<String> previousKeys)
+            throws IOException {
         if (parser.currentToken() != JsonToken.START_OBJECT) {
             throw ErrorCode.BAD_BODY.error("The body must be a JSON object, or an array of objects");
         }
@@ -82,6 +102,9 @@ record BodyRow(String json, List<String> keys, Map<String, @Nullable String> ids
             parser.skipChildren();
         }
         int end = (int) parser.currentTokenLocation().getCharOffset() + 1;
-        return new BodyRow(body.substring(start, end), keys.equals(previousKeys) ? previousKeys : keys, ids.isEmpty() ? Map.of() : ids);
+        return new BodyRow(
+                body.substring(start, end),
+                keys.equals(previousKeys) ? previousKeys : keys,
+                ids.isEmpty() ? Map.of() : ids);
     }
 }

@@ -39,10 +39,12 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
         }
         allowance.lift();
         try {
-            lease.each(writers, link -> link.use(session -> {
-                new PreparedName(id, link.node().seed()).prepare(session);
-                return true;
-            }));
+            lease.each(
+                    writers,
+                    link -> link.use(session -> {
+                        new PreparedName(id, link.node().seed()).prepare(session);
+                        return true;
+                    }));
         } catch (FanfoldException e) {
             finish(writers, id, false);
             throw e;
@@ -72,7 +74,10 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
 
     private boolean decide(UUID id, Optional<IdempotencyKey> key, Answer answer) {
         try {
-            return store.run(transaction -> Decisions.decide(transaction, id, () -> key.map(own -> own.keep(transaction, answer)).orElse(true)));
+            return store.run(transaction -> Decisions.decide(
+                    transaction,
+                    id,
+                    () -> key.map(own -> own.keep(transaction, answer)).orElse(true)));
         } catch (FanfoldException e) {
             throw unknown(e);
         }
@@ -81,10 +86,12 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
     /** Whether every database could be told. */
     private boolean finish(List<Link> writers, UUID id, boolean commit) {
         try {
-            lease.each(writers, link -> link.use(session -> {
-                new PreparedName(id, link.node().seed()).finish(session, commit);
-                return true;
-            }));
+            lease.each(
+                    writers,
+                    link -> link.use(session -> {
+                        new PreparedName(id, link.node().seed()).finish(session, commit);
+                        return true;
+                    }));
             return true;
         } catch (FanfoldException e) {
             LOG.warn("Transaction {} is left to recovery: {}", id, e.getMessage());

@@ -21,7 +21,9 @@ import java.util.List;
 /** Turns a CSV body into the JSON that says the same. An unquoted field that is empty or {@code NULL} is null. */
 public final class CsvBody {
     private static final CsvMapper CSV = CsvMapper.builder()
-            .enable(CsvParser.Feature.WRAP_AS_ARRAY, CsvParser.Feature.EMPTY_UNQUOTED_STRING_AS_NULL,
+            .enable(
+                    CsvParser.Feature.WRAP_AS_ARRAY,
+                    CsvParser.Feature.EMPTY_UNQUOTED_STRING_AS_NULL,
                     CsvParser.Feature.ONLY_UNQUOTED_NULL_VALUES_AS_NULL)
             .build();
 
@@ -29,7 +31,9 @@ public final class CsvBody {
 
     public static String toJson(String csv, Relation relation) {
         StringWriter json = new StringWriter();
-        try (MappingIterator<String[]> lines = CSV.readerFor(String[].class).with(CsvSchema.emptySchema().withNullValue("NULL")).readValues(csv);
+        try (MappingIterator<String[]> lines = CSV.readerFor(String[].class)
+                        .with(CsvSchema.emptySchema().withNullValue("NULL"))
+                        .readValues(csv);
                 JsonGenerator out = Json.MAPPER.createGenerator(json)) {
             List<Column> header = List.of();
             out.writeStartArray();
@@ -40,16 +44,19 @@ public final class CsvBody {
                 } else if (header.isEmpty()) {
                     header = header(fields, relation);
                 } else if (fields.length != header.size()) {
-                    throw ErrorCode.BAD_BODY.error("Line " + lines.getParser().currentTokenLocation().getLineNr() + " of the CSV has "
-                            + fields.length + " fields, and its header " + header.size());
+                    throw ErrorCode.BAD_BODY.error(
+                            "Line " + lines.getParser().currentTokenLocation().getLineNr() + " of the CSV has "
+                                    + fields.length + " fields, and its header " + header.size());
                 } else {
                     writeRow(out, header, fields);
                 }
             }
             out.writeEndArray();
         } catch (IOException e) {
-            throw ErrorCode.BAD_BODY.error("The body is not valid CSV")
-                    .withDetails(e instanceof JsonProcessingException known ? known.getOriginalMessage() : e.getMessage());
+            throw ErrorCode.BAD_BODY
+                    .error("The body is not valid CSV")
+                    .withDetails(
+                            e instanceof JsonProcessingException known ? known.getOriginalMessage() : e.getMessage());
         }
         return json.toString();
     }
@@ -58,10 +65,17 @@ public final class CsvBody {
         List<Column> columns = new ArrayList<>();
         for (String name : names) {
             String wanted = name == null ? "" : name.strip();
-            List<Column> alike = relation.columns().stream().filter(column -> column.name().equalsIgnoreCase(wanted)).toList();
-            Column column = alike.size() == 1 ? alike.get(0) : relation.findColumn(wanted).orElseThrow(() -> ErrorCode.UNKNOWN_BODY_COLUMN
-                    .error("Table \"" + relation.name() + "\" has no column \"" + wanted + "\"")
-                    .withHint("The first line of the CSV must name the columns, with commas between them."));
+            List<Column> alike = relation.columns().stream()
+                    .filter(column -> column.name().equalsIgnoreCase(wanted))
+                    .toList();
+            Column column = alike.size() == 1
+                    ? alike.get(0)
+                    : relation.findColumn(wanted)
+                            .orElseThrow(
+                                    () -> ErrorCode.UNKNOWN_BODY_COLUMN
+                                            .error("Table \"" + relation.name() + "\" has no column \"" + wanted + "\"")
+                                            .withHint(
+                                                    "The first line of the CSV must name the columns, with commas between them."));
             if (columns.contains(column)) {
                 throw ErrorCode.BAD_BODY.error("The CSV's header names \"" + column.name() + "\" twice");
             }
@@ -77,7 +91,9 @@ public final class CsvBody {
             out.writeFieldName(header.get(i).name());
             if (fields[i] != null && (kind == ColumnType.Kind.JSON || kind == ColumnType.Kind.JSONB)) {
                 // Checked, so that a field cannot close its object and add members.
-                Json.MAPPER.reader(DeserializationFeature.FAIL_ON_TRAILING_TOKENS).readValue(fields[i], Object.class);
+                Json.MAPPER
+                        .reader(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+                        .readValue(fields[i], Object.class);
                 out.writeRawValue(fields[i]);
             } else {
                 out.writeString(fields[i]);

@@ -10,24 +10,16 @@ import io.fanfold.database.Json;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.metadata.MetadataTransaction;
 import io.fanfold.metadata.Span;
+import io.fanfold.metadata.Ticks;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * A client's key with the request that it came with, and the layer that keeps the first answer to it.
- *
- * <p>Keys age by a shared counter, the tick, which any coordinator advances once it has seen it stand for
- * {@link #TICK}. So no clocks are compared, and restarts can only keep a key longer.
- */
+/** A client's key with the request that it came with, and the layer that keeps the first answer to it for a day. */
 public record IdempotencyKey(byte[] keyDigest, byte[] requestDigest) {
-    static final Duration TICK = Duration.ofMinutes(5);
-    static final long TICKS_KEPT = Duration.ofHours(24).dividedBy(TICK) + 1;
-
     private static final int LONGEST_KEY = 255;
     private static final int LARGEST_ANSWER = 4 << 20;
     private static final int CHUNK_BYTES = 90_000;
@@ -45,7 +37,8 @@ public record IdempotencyKey(byte[] keyDigest, byte[] requestDigest) {
 
     static void refuseOversized(Answer answer) {
         if (answer.body().length > LARGEST_ANSWER) {
-            throw ErrorCode.TOO_LARGE.error("With an Idempotency-Key, the answer can have at most 4 MB")
+            throw ErrorCode.TOO_LARGE
+                    .error("With an Idempotency-Key, the answer can have at most 4 MB")
                     .withHint("Return fewer columns with select, or none with Prefer: return=minimal.");
         }
     }
@@ -59,7 +52,8 @@ public record IdempotencyKey(byte[] keyDigest, byte[] requestDigest) {
         if (!Arrays.equals(kept.request(), requestDigest)) {
             throw ErrorCode.KEY_REUSED.error("This Idempotency-Key was used for another request");
         }
-        byte[] body = ByteArrayUtil.join(chunks.stream().skip(1).map(KeyValue::getValue).toArray(byte[][]::new));
+        byte[] body = ByteArrayUtil.join(
+                chunks.stream().skip(1).map(KeyValue::getValue).toArray(byte[][]::new));
         return Optional.of(new Answer(kept.status(), kept.headers(), body).with("Idempotent-Replayed", "true"));
     }
 
@@ -69,33 +63,26 @@ public record IdempotencyKey(byte[] keyDigest, byte[] requestDigest) {
         if (transaction.get(chunks.pack(0)).isPresent()) {
             return false;
         }
-        transaction.set(transaction.keys().requestLog().pack(Tuple.from(tick(transaction, true), keyDigest)), new byte[0]);
+        transaction.set(
+                transaction.keys().requestLog().pack(Tuple.from(Ticks.now(transaction), keyDigest)), new byte[0]);
         transaction.set(chunks.pack(0), Json.write(new Kept(requestDigest, answer.status(), answer.headers())));
         for (int from = 0; from < answer.body().length; from += CHUNK_BYTES) {
-            transaction.set(chunks.pack(1 + from / CHUNK_BYTES), Arrays.copyOfRange(answer.body(), from, Math.min(answer.body().length, from + CHUNK_BYTES)));
+            transaction.set(
+                    chunks.pack(1 + from / CHUNK_BYTES),
+                    Arrays.copyOfRange(answer.body(), from, Math.min(answer.body().length, from + CHUNK_BYTES)));
         }
         return true;
-    }
-
-    static long tick(MetadataTransaction transaction, boolean snapshot) {
-        Span key = Span.key(transaction.keys().requestClock());
-        List<KeyValue> clock = transaction.read(snapshot ? key.withoutConflicts() : key);
-        return clock.isEmpty() ? 0 : Tuple.fromBytes(clock.get(0).getValue()).getLong(0);
-    }
-
-    static void advanceFrom(MetadataTransaction transaction, long tick) {
-        if (tick(transaction, false) == tick) {
-            transaction.set(transaction.keys().requestClock(), Tuple.from(tick + 1).pack());
-        }
     }
 
     /** Removes a page of the keys that are too old, and says whether there were any. */
     static boolean expire(MetadataTransaction transaction) {
         Subspace log = transaction.keys().requestLog();
-        long oldest = Math.max(tick(transaction, true) - TICKS_KEPT, 0);
-        List<KeyValue> old = transaction.read(Span.between(log.range().begin, log.pack(oldest)).first(EXPIRY_PAGE));
+        long oldest = Math.max(Ticks.now(transaction) - Ticks.DAY, 0);
+        List<KeyValue> old = transaction.read(
+                Span.between(log.range().begin, log.pack(oldest)).first(EXPIRY_PAGE));
         for (KeyValue entry : old) {
-            transaction.clear(Span.of(transaction.keys().request(log.unpack(entry.getKey()).getBytes(1))));
+            transaction.clear(Span.of(
+                    transaction.keys().request(log.unpack(entry.getKey()).getBytes(1))));
             transaction.clear(Span.key(entry.getKey()));
         }
         return !old.isEmpty();

@@ -62,16 +62,22 @@ final class Insertion {
         given = request.columnsOf(table.relation(), rows);
         conflictColumns = request.conflictColumns().orElse(table.relation().primaryKey());
         conflictColumns.forEach(table.relation()::column);
-        if (table.sharded() && request.resolution() != WriteRequest.Resolution.FAIL && Collections.disjoint(conflictColumns, table.seedColumns())) {
+        if (table.sharded()
+                && request.resolution() != WriteRequest.Resolution.FAIL
+                && Collections.disjoint(conflictColumns, table.seedColumns())) {
             throw ErrorCode.UNSUPPORTED
-                    .error("An upsert on (" + String.join(", ", conflictColumns) + ") cannot tell which shard has the row")
+                    .error("An upsert on (" + String.join(", ", conflictColumns)
+                            + ") cannot tell which shard has the row")
                     .withHint("Upsert on columns that include " + String.join(" or ", table.seedColumns()) + ".");
         }
     }
 
     /** In the order of the seeds. */
     List<Step> steps(Placement placement, IdSupply ids, Set<Node> avoided, Allowance allowance) {
-        List<String> routing = given.stream().map(Column::name).filter(table.seedColumns()::contains).toList();
+        List<String> routing = given.stream()
+                .map(Column::name)
+                .filter(table.seedColumns()::contains)
+                .toList();
         Node[] homes = new Node[rows.size()];
         Arrays.setAll(homes, position -> table.sharded() ? home(position, routing) : view.reference());
         int homeless = (int) Arrays.stream(homes).filter(Objects::isNull).count();
@@ -85,15 +91,25 @@ final class Insertion {
                         return node;
                     });
         }
-        Map<Group, List<Integer>> groups = new TreeMap<>(Comparator.comparingInt((Group group) -> group.node().seed()).thenComparing(Group::needsIds));
+        Map<Group, List<Integer>> groups = new TreeMap<>(
+                Comparator.comparingInt((Group group) -> group.node().seed()).thenComparing(Group::needsIds));
         for (int position = 0; position < homes.length; position++) {
-            boolean needsId = table.idColumn() != null && !(routing.contains(table.idColumn()) && rows.get(position).ids().containsKey(table.idColumn()));
-            groups.computeIfAbsent(new Group(Objects.requireNonNullElse(homes[position], chosen), needsId), group -> new ArrayList<>()).add(position);
+            boolean needsId = table.idColumn() != null
+                    && !(routing.contains(table.idColumn())
+                            && rows.get(position).ids().containsKey(table.idColumn()));
+            groups.computeIfAbsent(
+                            new Group(Objects.requireNonNullElse(homes[position], chosen), needsId),
+                            group -> new ArrayList<>())
+                    .add(position);
         }
         List<Step> steps = new ArrayList<>();
-        groups.forEach((group, positions) -> steps.add(group.needsIds()
-                ? withNewIds(group.node(), positions, ids.take(view, table, group.node(), positions.size(), allowance))
-                : withOwnIds(group.node(), positions, ids)));
+        groups.forEach((group, positions) -> steps.add(
+                group.needsIds()
+                        ? withNewIds(
+                                group.node(),
+                                positions,
+                                ids.take(view, table, group.node(), positions.size(), allowance))
+                        : withOwnIds(group.node(), positions, ids)));
         return steps;
     }
 
@@ -102,15 +118,20 @@ final class Insertion {
         if (chosen != null) {
             placement.retract(table, chosen, placed);
         }
-        if (placed > 0 && NodeFailure.in(failure).filter(node -> node.equals(chosen)).isPresent()) {
+        if (placed > 0
+                && NodeFailure.in(failure).filter(node -> node.equals(chosen)).isPresent()) {
             return avoided.add(requireNonNull(chosen));
         }
-        Optional<Node> collided = !failure.code().equals("23505") ? Optional.empty() : Pattern.compile("\\d{1,15}")
-                .matcher(String.valueOf(failure.details()))
-                .results()
-                .flatMap(number -> Stream.ofNullable(drawn.get(Long.parseLong(number.group()))))
-                .filter(node -> String.valueOf(failure.details()).split("=", 2)[0].contains(requireNonNull(table.idColumn())))
-                .findFirst();
+        Optional<Node> collided = !failure.code().equals("23505")
+                ? Optional.empty()
+                : Pattern.compile("\\d{1,15}")
+                        .matcher(String.valueOf(failure.details()))
+                        .results()
+                        .flatMap(number -> Stream.ofNullable(drawn.get(Long.parseLong(number.group()))))
+                        .filter(node -> String.valueOf(failure.details())
+                                .split("=", 2)[0]
+                                .contains(requireNonNull(table.idColumn())))
+                        .findFirst();
         collided.ifPresent(node -> ids.skipBlock(view, table, node));
         return collided.isPresent();
     }
@@ -126,10 +147,11 @@ final class Insertion {
                 firstId = id.getAsLong();
             } else if (id.isPresent() && Ids.seedOf(id.getAsLong()) != Ids.seedOf(firstId)) {
                 throw ErrorCode.CROSS_SHARD
-                        .error("Row " + (position + 1) + " cannot be stored: its " + first + " " + firstId + " and its " + column + " "
-                                + id.getAsLong() + " belong to different shards")
-                        .withHint("A row lives on the shard of the rows that it refers to. Insert related rows in one request,"
-                                + " or take their IDs with same_shard or parent_id.");
+                        .error("Row " + (position + 1) + " cannot be stored: its " + first + " " + firstId + " and its "
+                                + column + " " + id.getAsLong() + " belong to different shards")
+                        .withHint(
+                                "A row lives on the shard of the rows that it refers to. Insert related rows in one request,"
+                                        + " or take their IDs with same_shard or parent_id.");
             }
         }
         return first == null ? null : view.home(firstId).orElseGet(view::standIn);
@@ -143,9 +165,14 @@ final class Insertion {
             rows.get(positions.get(i)).appendWith(json.append(i == 0 ? "" : ","), key, ids[i]);
             drawn.put(ids[i], node);
         }
-        List<Column> columns = Stream.concat(Stream.of(id), given.stream()).distinct().toList();
+        List<Column> columns =
+                Stream.concat(Stream.of(id), given.stream()).distinct().toList();
         Sql insert = insert(columns, json.append(']').toString(), positions);
-        return new Step(node, new Sql(), conflictColumns.contains(id.name()) ? insert : insert.add(onConflict(id.name())), positions);
+        return new Step(
+                node,
+                new Sql(),
+                conflictColumns.contains(id.name()) ? insert : insert.add(onConflict(id.name())),
+                positions);
     }
 
     private Step withOwnIds(Node node, List<Integer> positions, IdSupply ids) {
@@ -154,16 +181,21 @@ final class Insertion {
         for (int position : column == null ? List.<Integer>of() : positions) {
             rows.get(position).id(requireNonNull(column)).ifPresent(id -> {
                 if (ids.isInStock(view, table, id)) {
-                    throw ErrorCode.BAD_ID.error("The ID " + id + " of " + table.name() + " was never handed out")
+                    throw ErrorCode.BAD_ID
+                            .error("The ID " + id + " of " + table.name() + " was never handed out")
                             .withHint("Leave the ID out, or take IDs from POST /v1/ids/{table}.");
                 }
                 // An adopted table may hold IDs below 1, which an upsert can name.
                 own.accept(request.resolution() == WriteRequest.Resolution.FAIL ? id : Math.max(id, 1));
             });
         }
-        String json = positions.stream().map(position -> rows.get(position).json()).collect(joining(",", "[", "]"));
-        return new Step(node, own.getCount() == 0 ? new Sql() : Step.checkIssued(table, own.getMin(), own.getMax()),
-                insert(given, json, positions).add(onConflict(null)), positions);
+        String json =
+                positions.stream().map(position -> rows.get(position).json()).collect(joining(",", "[", "]"));
+        return new Step(
+                node,
+                own.getCount() == 0 ? new Sql() : Step.checkIssued(table, own.getMin(), own.getMax()),
+                insert(given, json, positions).add(onConflict(null)),
+                positions);
     }
 
     private Sql insert(List<Column> columns, String json, List<Integer> positions) {
@@ -175,12 +207,20 @@ final class Insertion {
         boolean defaults = false;
         for (Column column : columns) {
             String value = "r." + identifier(column.name());
-            boolean useDefault = request.missingIsDefault() && column.defaultSql() != null && !column.name().equals(table.idColumn())
-                    && positions.stream().anyMatch(position -> !rows.get(position).keys().contains(column.name()));
-            values.add(useDefault ? "CASE WHEN e -> " + literal(column.name()) + " IS NULL THEN " + column.defaultSql() + " ELSE " + value + " END" : value);
+            boolean useDefault = request.missingIsDefault()
+                    && column.defaultSql() != null
+                    && !column.name().equals(table.idColumn())
+                    && positions.stream()
+                            .anyMatch(position -> !rows.get(position).keys().contains(column.name()));
+            values.add(
+                    useDefault
+                            ? "CASE WHEN e -> " + literal(column.name()) + " IS NULL THEN " + column.defaultSql()
+                                    + " ELSE " + value + " END"
+                            : value);
             defaults |= useDefault;
         }
-        return sql.add(" (" + identifiers(columns.stream().map(Column::name).toList()) + ")" + (table.sharded() ? " OVERRIDING SYSTEM VALUE" : ""))
+        return sql.add(" (" + identifiers(columns.stream().map(Column::name).toList()) + ")"
+                        + (table.sharded() ? " OVERRIDING SYSTEM VALUE" : ""))
                 .add(" SELECT " + values + (defaults ? " FROM json_array_elements(" : " FROM json_to_recordset("))
                 .bind(json)
                 .add((defaults ? ") e, json_to_record(e)" : ")") + WriteRequest.recordType(columns));
@@ -196,6 +236,7 @@ final class Insertion {
                 .map(column -> identifier(column.name()) + " = excluded." + identifier(column.name()))
                 .collect(joining(", "));
         boolean merge = request.resolution() == WriteRequest.Resolution.MERGE && !assignments.isEmpty();
-        return " ON CONFLICT (" + identifiers(conflictColumns) + ") DO " + (merge ? "UPDATE SET " + assignments : "NOTHING");
+        return " ON CONFLICT (" + identifiers(conflictColumns) + ") DO "
+                + (merge ? "UPDATE SET " + assignments : "NOTHING");
     }
 }

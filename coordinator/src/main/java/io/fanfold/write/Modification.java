@@ -27,8 +27,10 @@ final class Modification {
         this.source = source;
         Table table = source.table();
         if (request.query().where().isEmpty()) {
-            throw ErrorCode.MISSING_FILTER.error("An update or a delete needs a filter")
-                    .withHint("To reach every row, say so, as in " + table.relation().primaryKey().get(0) + "=not.is.null.");
+            throw ErrorCode.MISSING_FILTER
+                    .error("An update or a delete needs a filter")
+                    .withHint("To reach every row, say so, as in "
+                            + table.relation().primaryKey().get(0) + "=not.is.null.");
         }
         if (request.verb() == WriteRequest.Verb.DELETE) {
             change = new Sql("DELETE").add(source.from());
@@ -37,18 +39,28 @@ final class Modification {
             throw ErrorCode.BAD_BODY.error("The body of an update must be one JSON object");
         }
         List<Column> columns = request.columnsOf(table.relation(), rows);
-        columns.stream().map(Column::name).filter(table.seedColumns()::contains)
+        columns.stream()
+                .map(Column::name)
+                .filter(table.seedColumns()::contains)
                 .forEach(name -> rows.get(0).id(name).ifPresent(id -> idsSet.put(name, id)));
-        change = columns.isEmpty() ? new Sql() : new Sql("UPDATE " + table.sql() + " " + ReadPlan.ALIAS + " SET "
-                        + columns.stream().map(column -> identifier(column.name()) + " = r." + identifier(column.name())).collect(joining(", "))
-                        + " FROM json_to_record(")
-                .bind(rows.get(0).json())
-                .add(")" + WriteRequest.recordType(columns) + " WHERE true")
-                .add(source.conditions());
+        change = columns.isEmpty()
+                ? new Sql()
+                : new Sql("UPDATE " + table.sql() + " " + ReadPlan.ALIAS + " SET "
+                                + columns.stream()
+                                        .map(column -> identifier(column.name()) + " = r." + identifier(column.name()))
+                                        .collect(joining(", "))
+                                + " FROM json_to_record(")
+                        .bind(rows.get(0).json())
+                        .add(")" + WriteRequest.recordType(columns) + " WHERE true")
+                        .add(source.conditions());
     }
 
     List<Step> steps(View view) {
-        return change.isEmpty() ? List.of() : source.route(view, Set.of()).stream().map(node -> new Step(node, check(node), change, List.of())).toList();
+        return change.isEmpty()
+                ? List.of()
+                : source.route(view, Set.of()).stream()
+                        .map(node -> new Step(node, check(node), change, List.of()))
+                        .toList();
     }
 
     /** Refuses to give a row an ID of another shard, which its constraints would only call missing or out of range. */
@@ -57,9 +69,12 @@ final class Modification {
         idsSet.forEach((column, id) -> {
             if (Ids.seedOf(id) != node.seed()) {
                 check.add("SELECT _fanfold.refuse('FF009', ")
-                        .bind("A row on shard " + node.name() + " cannot get the " + column + " " + id + ", which belongs to another shard:"
+                        .bind("A row on shard " + node.name() + " cannot get the " + column + " " + id
+                                + ", which belongs to another shard:"
                                 + " rows do not move between shards. Delete it and insert it anew.")
-                        .add(") WHERE EXISTS (SELECT").add(source.from()).add("); ");
+                        .add(") WHERE EXISTS (SELECT")
+                        .add(source.from())
+                        .add("); ");
             } else if (column.equals(source.table().idColumn())) {
                 check.add(Step.checkIssued(source.table(), Math.max(id, 1), id));
             }

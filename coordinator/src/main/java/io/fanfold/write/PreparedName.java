@@ -16,7 +16,9 @@ record PreparedName(UUID transaction, int seed) {
 
     static Optional<PreparedName> parse(String name) {
         Matcher parts = FORMAT.matcher(name);
-        return parts.matches() ? Optional.of(new PreparedName(UUID.fromString(parts.group(1)), Integer.parseInt(parts.group(2)))) : Optional.empty();
+        return parts.matches()
+                ? Optional.of(new PreparedName(UUID.fromString(parts.group(1)), Integer.parseInt(parts.group(2))))
+                : Optional.empty();
     }
 
     void prepare(Session session) {

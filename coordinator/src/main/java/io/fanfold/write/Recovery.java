@@ -9,6 +9,7 @@ import io.fanfold.fanout.Node;
 import io.fanfold.fanout.Row;
 import io.fanfold.fanout.Sql;
 import io.fanfold.metadata.MetadataStore;
+import io.fanfold.metadata.Ticks;
 import io.fanfold.topology.Patrol;
 import io.fanfold.topology.Topology;
 import io.fanfold.topology.View;
@@ -31,6 +32,7 @@ public final class Recovery implements AutoCloseable {
             SELECT gid, prepared < now() - interval '5 seconds' FROM pg_prepared_xacts
             WHERE database = current_database() AND prepared < now() - interval '200 milliseconds'
             """;
+
     private static final int FORGET_PAGE = 2000;
 
     private final MetadataStore store;
@@ -44,7 +46,11 @@ public final class Recovery implements AutoCloseable {
         this.store = store;
         finisher = Repeater.start("recovery", Duration.ofMillis(500), () -> {
             View view = topology.view();
-            Patrol.round(Stream.concat(Stream.of(view.reference()), view.shards().stream()).toList(), allowances, this::finishLeft);
+            Patrol.round(
+                    Stream.concat(Stream.of(view.reference()), view.shards().stream())
+                            .toList(),
+                    allowances,
+                    this::finishLeft);
         });
         cleaner = Repeater.start("decisions and idempotency keys", Duration.ofSeconds(5), this::clean);
     }
@@ -62,32 +68,41 @@ public final class Recovery implements AutoCloseable {
 
     private void finishLeft(Node node, Allowance allowance) {
         for (Row row : node.errand(allowance, link -> link.query(new Sql(LEFT))).get(0)) {
-            PreparedName.parse(requireNonNull(row.text(0))).ifPresent(name -> store
-                    .run(transaction -> "t".equals(row.text(1))
-                            ? Optional.of(Decisions.decide(transaction, name.transaction(), () -> false))
-                            : Decisions.commits(transaction, name.transaction()))
-                    .ifPresent(commit -> node.errand(allowance, link -> link.use(session -> {
-                        LOG.info("{} transaction {} on {}", commit ? "Committing" : "Rolling back", name.transaction(), session.label());
-                        name.finish(session, commit);
-                        return true;
-                    }))));
+            PreparedName.parse(requireNonNull(row.text(0)))
+                    .ifPresent(name -> store.run(transaction -> "t".equals(row.text(1))
+                                    ? Optional.of(Decisions.decide(transaction, name.transaction(), () -> false))
+                                    : Decisions.commits(transaction, name.transaction()))
+                            .ifPresent(commit -> node.errand(
+                                    allowance,
+                                    link -> link.use(session -> {
+                                        LOG.info(
+                                                "{} transaction {} on {}",
+                                                commit ? "Committing" : "Rolling back",
+                                                name.transaction(),
+                                                session.label());
+                                        name.finish(session, commit);
+                                        return true;
+                                    }))));
         }
     }
 
     private void clean() {
         while (!finished.isEmpty()) {
-            List<UUID> page = Stream.generate(finished::poll).limit(FORGET_PAGE).takeWhile(Objects::nonNull).toList();
+            List<UUID> page = Stream.generate(finished::poll)
+                    .limit(FORGET_PAGE)
+                    .takeWhile(Objects::nonNull)
+                    .toList();
             store.write(transaction -> page.forEach(id -> Decisions.forget(transaction, id)));
         }
-        long tick = store.run(transaction -> IdempotencyKey.tick(transaction, true));
+        long tick = store.run(Ticks::now);
         if (tick != seenTick) {
             for (boolean more = true; more; ) {
                 more = store.run(IdempotencyKey::expire);
             }
             seenTick = tick;
             seenTickNanos = System.nanoTime();
-        } else if (System.nanoTime() - seenTickNanos >= IdempotencyKey.TICK.toNanos()) {
-            store.write(transaction -> IdempotencyKey.advanceFrom(transaction, tick));
+        } else if (System.nanoTime() - seenTickNanos >= Ticks.LENGTH.toNanos()) {
+            store.write(transaction -> Ticks.advance(transaction, tick, 1));
         }
     }
 }

@@ -15,7 +15,12 @@ import java.util.List;
 record Step(Node node, Sql check, Sql change, List<Integer> positions) {
     /** The check that a client's IDs were handed out. */
     static Sql checkIssued(Table table, long lowest, long highest) {
-        return new Sql("SELECT _fanfold.check_issued(").bind(table.sql()).add(", ").bind(Long.toString(lowest)).add(", ")
-                .bind(Long.toString(highest)).add("); ");
+        return new Sql("SELECT _fanfold.check_issued(")
+                .bind(table.sql())
+                .add(", ")
+                .bind(Long.toString(lowest))
+                .add(", ")
+                .bind(Long.toString(highest))
+                .add("); ");
     }
 }

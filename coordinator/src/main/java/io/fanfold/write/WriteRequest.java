@@ -34,12 +34,16 @@ public record WriteRequest(
         boolean missingIsDefault,
         Optional<Plan.Format> returning) {
     public enum Verb {
-        INSERT, UPDATE, DELETE
+        INSERT,
+        UPDATE,
+        DELETE
     }
 
     /** What an insert does with a row that exists. */
     public enum Resolution {
-        FAIL, MERGE, IGNORE
+        FAIL,
+        MERGE,
+        IGNORE
     }
 
     /** The table's columns that the rows set. */
@@ -47,8 +51,12 @@ public record WriteRequest(
         Set<String> names = new LinkedHashSet<>(columns.orElse(List.of()));
         List<String> previous = null;
         for (BodyRow row : columns.isEmpty() ? rows : List.<BodyRow>of()) {
-            if (previous != null && !missingIsDefault && !row.keys().equals(previous) && !names.equals(new HashSet<>(row.keys()))) {
-                throw ErrorCode.BAD_BODY.error("All object keys must match")
+            if (previous != null
+                    && !missingIsDefault
+                    && !row.keys().equals(previous)
+                    && !names.equals(new HashSet<>(row.keys()))) {
+                throw ErrorCode.BAD_BODY
+                        .error("All object keys must match")
                         .withHint("Send Prefer: missing=default to give the missing ones their defaults.");
             } else if (!row.keys().equals(previous)) {
                 names.addAll(row.keys());
@@ -56,13 +64,16 @@ public record WriteRequest(
             previous = row.keys();
         }
         return names.stream()
-                .map(name -> relation.findColumn(name).orElseThrow(() -> ErrorCode.UNKNOWN_BODY_COLUMN
-                        .error("Table \"" + relation.name() + "\" has no column \"" + name + "\"")))
+                .map(name -> relation.findColumn(name)
+                        .orElseThrow(() -> ErrorCode.UNKNOWN_BODY_COLUMN.error(
+                                "Table \"" + relation.name() + "\" has no column \"" + name + "\"")))
                 .toList();
     }
 
     /** The column list that lets {@code json_to_record} read the body's objects. */
     static String recordType(List<Column> columns) {
-        return columns.stream().map(column -> identifier(column.name()) + " " + column.type().sql()).collect(joining(", ", " r (", ")"));
+        return columns.stream()
+                .map(column -> identifier(column.name()) + " " + column.type().sql())
+                .collect(joining(", ", " r (", ")"));
     }
 }

@@ -71,7 +71,9 @@ final class WriteTransaction implements AutoCloseable {
             rows = Merge.by(plan, sql -> lease.link(0).query(sql).get(0)).window(results, 0, Integer.MAX_VALUE);
         } else {
             // Where an upsert has skipped rows, the others' positions are unknown.
-            rows = byPosition.size() == count ? List.copyOf(byPosition.values()) : results.stream().flatMap(List::stream).toList();
+            rows = byPosition.size() == count
+                    ? List.copyOf(byPosition.values())
+                    : results.stream().flatMap(List::stream).toList();
         }
         return new Written(count, plan.outputs(), rows);
     }
@@ -90,9 +92,15 @@ final class WriteTransaction implements AutoCloseable {
         List<Link> links = lease.links();
         boolean opening = links.isEmpty() || !links.get(links.size() - 1).node().equals(step.node());
         Link link = opening ? lease.extend(step.node(), Lane.REQUEST) : links.get(links.size() - 1);
-        Sql sql = new Sql(opening ? begin() : "").add(step.check()).add("WITH " + ReadPlan.ALIAS + " AS (").add(step.change());
+        Sql sql = new Sql(opening ? begin() : "")
+                .add(step.check())
+                .add("WITH " + ReadPlan.ALIAS + " AS (")
+                .add(step.change());
         if (returning) {
-            sql.add(" RETURNING " + ReadPlan.ALIAS + ".*) ").add(plan.selectList()).add(" FROM " + ReadPlan.ALIAS).add(sorted ? plan.orderBy() : new Sql());
+            sql.add(" RETURNING " + ReadPlan.ALIAS + ".*) ")
+                    .add(plan.selectList())
+                    .add(" FROM " + ReadPlan.ALIAS)
+                    .add(sorted ? plan.orderBy() : new Sql());
         } else {
             sql.add(" RETURNING 1) SELECT count(*) FROM " + ReadPlan.ALIAS);
         }
@@ -122,7 +130,8 @@ final class WriteTransaction implements AutoCloseable {
         if (shard != null && shard.readOnly()) {
             throw ErrorCode.READ_ONLY.error("Shard " + shard.name() + " is read-only");
         } else if (shard != null && !shard.writable()) {
-            throw ErrorCode.STALE_VIEW.error("Shard " + shard.name() + " is joining or leaving, and takes no writes now");
+            throw ErrorCode.STALE_VIEW.error(
+                    "Shard " + shard.name() + " is joining or leaving, and takes no writes now");
         }
     }
 
@@ -132,11 +141,14 @@ final class WriteTransaction implements AutoCloseable {
             return;
         }
         for (Node shard : view.shards()) {
-            lease.on(lease.extend(shard, Lane.REQUEST), link -> link.query(new Sql("BEGIN; " + view.fence().admission())));
+            lease.on(
+                    lease.extend(shard, Lane.REQUEST),
+                    link -> link.query(new Sql("BEGIN; " + view.fence().admission())));
         }
         List<String> behind = awaitCopies(view::shards);
         if (!behind.isEmpty()) {
-            throw ErrorCode.UNREACHABLE.error("A key cannot be removed while replication is behind on shard " + String.join(", ", behind));
+            throw ErrorCode.UNREACHABLE.error(
+                    "A key cannot be removed while replication is behind on shard " + String.join(", ", behind));
         }
         for (Link link : lease.links().subList(1, lease.links().size())) {
             link.use(session -> {
@@ -147,8 +159,16 @@ final class WriteTransaction implements AutoCloseable {
     }
 
     private List<String> awaitCopies(Supplier<List<Node>> shards) {
-        List<String> behind = lease.link(0).use(reference -> Slot.awaitCaughtUp(reference,
-                () -> shards.get().stream().map(node -> cluster.slotName(node.seed())).toList(), CATCH_UP_PATIENCE));
-        return view.shards().stream().filter(node -> behind.contains(cluster.slotName(node.seed()))).map(Node::name).toList();
+        List<String> behind = lease.link(0)
+                .use(reference -> Slot.awaitCaughtUp(
+                        reference,
+                        () -> shards.get().stream()
+                                .map(node -> cluster.slotName(node.seed()))
+                                .toList(),
+                        CATCH_UP_PATIENCE));
+        return view.shards().stream()
+                .filter(node -> behind.contains(cluster.slotName(node.seed())))
+                .map(Node::name)
+                .toList();
     }
 }

@@ -24,11 +24,16 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
     private static final int MOST_TRIES = 20;
 
     /** @param respond builds the answer before the commit; if it throws, nothing is written */
-    public Answer run(WriteRequest request, Optional<IdempotencyKey> key, Allowance allowance, Function<Written, Answer> respond) {
+    public Answer run(
+            WriteRequest request,
+            Optional<IdempotencyKey> key,
+            Allowance allowance,
+            Function<Written, Answer> respond) {
         if (request.query().limit().isPresent() || request.query().offset() > 0) {
             throw ErrorCode.UNSUPPORTED.error("limit and offset are not supported in a write");
         }
-        Supplier<Optional<Answer>> firstAnswer = () -> key.flatMap(own -> cluster.store().run(own::firstAnswer));
+        Supplier<Optional<Answer>> firstAnswer =
+                () -> key.flatMap(own -> cluster.store().run(own::firstAnswer));
         return firstAnswer.get().orElseGet(() -> {
             try {
                 return topology.attempt(allowance, view -> new Attempt(view, request, key, allowance, respond).run());
@@ -50,18 +55,30 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
         private final Function<Written, Answer> respond;
         private final ReadPlan plan;
 
-        Attempt(View view, WriteRequest request, Optional<IdempotencyKey> key, Allowance allowance, Function<Written, Answer> respond) {
+        Attempt(
+                View view,
+                WriteRequest request,
+                Optional<IdempotencyKey> key,
+                Allowance allowance,
+                Function<Written, Answer> respond) {
             this.view = view;
             this.request = request;
             this.key = key;
             this.allowance = allowance;
             this.respond = respond;
-            plan = Plan.of(view, request.table(), request.query(), request.returning().orElse(Plan.Format.JSON)).rows("a write");
+            plan = Plan.of(
+                            view,
+                            request.table(),
+                            request.query(),
+                            request.returning().orElse(Plan.Format.JSON))
+                    .rows("a write");
         }
 
         Answer run() {
             Table table = plan.source().table();
-            List<BodyRow> rows = request.verb() == WriteRequest.Verb.DELETE ? List.of() : BodyRow.parse(request.body(), table.seedColumns());
+            List<BodyRow> rows = request.verb() == WriteRequest.Verb.DELETE
+                    ? List.of()
+                    : BodyRow.parse(request.body(), table.seedColumns());
             if (request.verb() != WriteRequest.Verb.INSERT) {
                 return commit(new Modification(plan.source(), request, rows).steps(view), true);
             } else if (!request.query().where().isEmpty()) {
@@ -71,7 +88,9 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
             for (int tries = 1; ; tries++) {
                 Insertion insertion = new Insertion(view, table, request, rows);
                 try {
-                    return commit(insertion.steps(placement, ids, avoided, allowance), !request.query().order().isEmpty());
+                    return commit(
+                            insertion.steps(placement, ids, avoided, allowance),
+                            !request.query().order().isEmpty());
                 } catch (FanfoldException e) {
                     if (!insertion.isWorthRepeating(e, placement, ids, avoided) || tries == MOST_TRIES) {
                         throw e;
@@ -81,11 +100,15 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
         }
 
         private Answer commit(List<Step> steps, boolean sorted) {
-            try (WriteTransaction transaction = new WriteTransaction(cluster, view, plan, request.returning().isPresent(), allowance)) {
+            try (WriteTransaction transaction = new WriteTransaction(
+                    cluster, view, plan, request.returning().isPresent(), allowance)) {
                 Written written = transaction.run(steps, sorted);
                 Answer answer = respond.apply(written);
-                new Commit(cluster.store(), recovery, transaction.lease(), allowance).run(transaction.writers(), key, answer);
-                return plan.source().table().sharded() || written.count() == 0 ? answer : onceCopied(transaction, answer);
+                new Commit(cluster.store(), recovery, transaction.lease(), allowance)
+                        .run(transaction.writers(), key, answer);
+                return plan.source().table().sharded() || written.count() == 0
+                        ? answer
+                        : onceCopied(transaction, answer);
             }
         }
 

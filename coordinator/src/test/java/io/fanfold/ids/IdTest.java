@@ -36,18 +36,24 @@ class IdTest {
             all.addAll(apis.get(0).ids("members", "{'count': 100000}"));
             paused.signal("CONT");
 
-            Parallel.each(List.of(0, 1, 2, 3, 4, 5), client -> IntStream.range(0, 15).forEach(i -> {
-                if (client < 4) {
-                    all.addAll(apis.get(client % 2).ids("members", "{'count': " + (1 + i * 331) + "}"));
-                    return;
-                }
-                try (Session session = cluster.connect(client % 2)) {
-                    all.addAll(session.list("INSERT INTO members (name) SELECT 'a' FROM generate_series(1, 1100) RETURNING id", row -> row.getLong(1)));
-                }
-            }));
+            Parallel.each(
+                    List.of(0, 1, 2, 3, 4, 5),
+                    client -> IntStream.range(0, 15).forEach(i -> {
+                        if (client < 4) {
+                            all.addAll(apis.get(client % 2).ids("members", "{'count': " + (1 + i * 331) + "}"));
+                            return;
+                        }
+                        try (Session session = cluster.connect(client % 2)) {
+                            all.addAll(session.list(
+                                    "INSERT INTO members (name) SELECT 'a' FROM generate_series(1, 1100) RETURNING id",
+                                    row -> row.getLong(1)));
+                        }
+                    }));
 
             assertThat(Set.copyOf(all).size()).isEqualTo(all.size());
-            assertThatThrownBy(() -> cluster.onShard(1, "INSERT INTO members (id, name) OVERRIDING SYSTEM VALUE VALUES (5, 'a')")).hasMessageContaining("fanfold_seed");
+            assertThatThrownBy(() -> cluster.onShard(
+                            1, "INSERT INTO members (id, name) OVERRIDING SYSTEM VALUE VALUES (5, 'a')"))
+                    .hasMessageContaining("fanfold_seed");
         }
     }
 
@@ -56,9 +62,12 @@ class IdTest {
         try (TestCluster cluster = new TestCluster(Schemas.LIBRARY, 2)) {
             Api api = cluster.api();
 
-            assertThat(api.ids("loans", "{'count': 3, 'parent_id': 1000000000001}")).hasSize(3).allMatch(id -> Ids.seedOf(id) == 1);
+            assertThat(api.ids("loans", "{'count': 3, 'parent_id': 1000000000001}"))
+                    .hasSize(3)
+                    .allMatch(id -> Ids.seedOf(id) == 1);
             api.post("/v1/ids/loans", "{\"count\": 3}").refused(400, "parent_id");
-            api.post("/v1/ids/loans", "{\"count\": 3, \"parent_id\": 9000000000001}").refused(400, "No shard holds");
+            api.post("/v1/ids/loans", "{\"count\": 3, \"parent_id\": 9000000000001}")
+                    .refused(400, "No shard holds");
             api.post("/v1/ids/fines", "{\"count\": 3}").refused(400, "takes no IDs");
             api.post("/v1/ids/branches", "{\"count\": 3}").refused(400, "reference table");
             api.post("/v1/ids/members", "{\"count\": 100001}").refused(400, "100000");
@@ -71,16 +80,21 @@ class IdTest {
     @Test
     void aShardThatIsKilledOrRestoredGivesNoIdAgainAndKnowsItsSize() throws IOException {
         LocalPostgres server = TestServers.newServers(1).get(0);
-        try (TestCluster cluster = new TestCluster(Schemas.LIBRARY, TestServers.newDatabase(""), List.of(server.url()), TestServers.clusterFile())) {
+        try (TestCluster cluster = new TestCluster(
+                Schemas.LIBRARY, TestServers.newDatabase(""), List.of(server.url()), TestServers.clusterFile())) {
             Api api = cluster.api();
             cluster.onShard(0, "INSERT INTO members (name) SELECT 'a' FROM generate_series(1, 5000)");
             List<Long> all = new ArrayList<>(api.ids("members", "{'count': 3000}"));
             server.kill();
             Path backup = TestServers.newPath();
-            new ProcessBuilder("cp", "-a", server.dataFolder().toString(), backup.toString()).start().onExit().join();
+            new ProcessBuilder("cp", "-a", server.dataFolder().toString(), backup.toString())
+                    .start()
+                    .onExit()
+                    .join();
             server.start();
             api.awaitState("s0", "active");
-            await().atMost(Duration.ofSeconds(20)).until(() -> api.shard("s0").at("/rows/members").asLong() == 5000);
+            await().atMost(Duration.ofSeconds(20))
+                    .until(() -> api.shard("s0").at("/rows/members").asLong() == 5000);
             all.addAll(api.ids("members", "{'count': 50000}"));
             long held = all.get(all.size() - 1);
             api.insert("branches", "{'code': 'east', 'name': 'Added after the backup'}");

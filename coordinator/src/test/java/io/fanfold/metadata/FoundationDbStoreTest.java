@@ -28,6 +28,8 @@ class FoundationDbStoreTest extends StoreContract {
             TestServers.foundationDb().restart();
         }
 
-        await().atMost(Duration.ofSeconds(60)).ignoreExceptions().until(() -> history(ChangeFeed.START).equals(List.of("a")));
+        await().atMost(Duration.ofSeconds(60))
+                .ignoreExceptions()
+                .until(() -> history(ChangeFeed.START).equals(List.of("a")));
     }
 }

@@ -28,7 +28,8 @@ class PostgresStoreTest extends StoreContract {
                 MetadataStore relayed = MetadataStores.open(TestServers.database(wire.url()), Optional.empty())) {
             CompletableFuture<Void> lost = wire.set("commit_metadata", Tripwire.Moment.ANSWER_LOST, () -> {});
 
-            relayed.run(transaction -> ShardMapLayer.update(transaction, changeId, MapChange.Type.SCHEMA_MIGRATED, map -> Optional.empty()));
+            relayed.run(transaction -> ShardMapLayer.update(
+                    transaction, changeId, MapChange.Type.SCHEMA_MIGRATED, map -> Optional.empty()));
 
             assertThat(lost).isDone();
             assertThat(history(ChangeFeed.START)).hasSize(1);
@@ -37,10 +38,14 @@ class PostgresStoreTest extends StoreContract {
 
     @Test
     void aChangeMadeWhileTheListenerIsAwayStillWakesASubscriber() {
-        try (FeedSubscriber subscriber = new FeedSubscriber(store, ChangeFeed.START); Session session = reference.connect()) {
+        try (FeedSubscriber subscriber = new FeedSubscriber(store, ChangeFeed.START);
+                Session session = reference.connect()) {
             subscriber.next(Duration.ofMillis(500));
             CompletableFuture<Void> watch = store.run(ChangeFeed::watch);
-            assertThat(session.test("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'")).isTrue();
+            assertThat(
+                            session.test(
+                                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"))
+                    .isTrue();
             append("a");
 
             assertThat(watch).succeedsWithin(Duration.ofSeconds(5));

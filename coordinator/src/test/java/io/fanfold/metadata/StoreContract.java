@@ -47,7 +47,8 @@ abstract class StoreContract {
         reference = TestServers.database(TestServers.newDatabase(""));
         try (Session session = reference.connect()) {
             session.transaction(() -> {
-                SystemSchema.install(session, new SystemSchema.Identity(UUID.randomUUID(), SystemSchema.REFERENCE_SEED));
+                SystemSchema.install(
+                        session, new SystemSchema.Identity(UUID.randomUUID(), SystemSchema.REFERENCE_SEED));
                 MetadataStores.create(session, clusterFile());
             });
         }
@@ -61,13 +62,23 @@ abstract class StoreContract {
 
     @Test
     void readsRangesInKeyOrder() {
-        store.write(transaction -> List.of(300, -1, 2, 70_000).forEach(n -> transaction.set(numbers(transaction).pack(n), new byte[] {1})));
-        store.write(transaction -> transaction.clear(Span.key(numbers(transaction).pack(2))));
+        store.write(transaction -> List.of(300, -1, 2, 70_000)
+                .forEach(n -> transaction.set(numbers(transaction).pack(n), new byte[] {1})));
+        store.write(
+                transaction -> transaction.clear(Span.key(numbers(transaction).pack(2))));
 
         List<List<Long>> read = store.run(transaction -> {
             Span all = Span.of(numbers(transaction));
-            return transaction.readAll(List.of(all, all.last(2), all.after(numbers(transaction).pack(-1)).first(1))).stream()
-                    .map(pairs -> pairs.stream().map(pair -> numbers(transaction).unpack(pair.getKey()).getLong(0)).toList())
+            return transaction
+                    .readAll(List.of(
+                            all,
+                            all.last(2),
+                            all.after(numbers(transaction).pack(-1)).first(1)))
+                    .stream()
+                    .map(pairs -> pairs.stream()
+                            .map(pair ->
+                                    numbers(transaction).unpack(pair.getKey()).getLong(0))
+                            .toList())
                     .toList();
         });
 
@@ -77,9 +88,10 @@ abstract class StoreContract {
     @Test
     void aHandlerThatThrowsWritesNothing() {
         assertThatThrownBy(() -> store.write(transaction -> {
-            ChangeFeed.append(transaction, UUID.randomUUID(), new byte[] {1});
-            throw ErrorCode.CONFLICT.error("no");
-        })).hasMessage("no");
+                    ChangeFeed.append(transaction, UUID.randomUUID(), new byte[] {1});
+                    throw ErrorCode.CONFLICT.error("no");
+                }))
+                .hasMessage("no");
 
         assertThat(history(ChangeFeed.START)).isEmpty();
     }
@@ -111,22 +123,32 @@ abstract class StoreContract {
             }
         });
 
-        Parallel.each(List.of(1, 2, 3, 4), writer -> IntStream.range(0, 15).forEach(i -> store.write(transaction -> {
-            byte[] key = numbers(transaction).pack(0);
-            long next = transaction.get(key).map(value -> Tuple.fromBytes(value).getLong(0)).orElse(0L);
-            transaction.set(key, Tuple.from(next + 1).pack());
-            ChangeFeed.append(transaction, UUID.randomUUID(), Long.toString(next).getBytes(UTF_8));
-        })));
+        Parallel.each(
+                List.of(1, 2, 3, 4),
+                writer -> IntStream.range(0, 15)
+                        .forEach(i -> store.write(transaction -> {
+                            byte[] key = numbers(transaction).pack(0);
+                            long next = transaction
+                                    .get(key)
+                                    .map(value -> Tuple.fromBytes(value).getLong(0))
+                                    .orElse(0L);
+                            transaction.set(key, Tuple.from(next + 1).pack());
+                            ChangeFeed.append(
+                                    transaction,
+                                    UUID.randomUUID(),
+                                    Long.toString(next).getBytes(UTF_8));
+                        })));
 
         follower.orTimeout(30, TimeUnit.SECONDS).join();
-        assertThat(followed).isEqualTo(IntStream.range(0, 60).mapToObj(Integer::toString).toList());
+        assertThat(followed)
+                .isEqualTo(IntStream.range(0, 60).mapToObj(Integer::toString).toList());
     }
 
     @Test
     void aChangeWhoseCommitResultWasUnknownIsMadeOnce() {
         UUID changeId = UUID.randomUUID();
-        Function<MetadataTransaction, ShardMap> handler =
-                transaction -> ShardMapLayer.update(transaction, changeId, MapChange.Type.SCHEMA_MIGRATED, map -> Optional.empty());
+        Function<MetadataTransaction, ShardMap> handler = transaction ->
+                ShardMapLayer.update(transaction, changeId, MapChange.Type.SCHEMA_MIGRATED, map -> Optional.empty());
 
         // After an unknown result, the store runs the handler again although its first run did commit.
         store.run(handler);
@@ -142,7 +164,8 @@ abstract class StoreContract {
             assertThat(subscriber.next(Duration.ofMillis(500))).isEmpty();
         }
         CompletableFuture<Void> quiet = store.run(ChangeFeed::watch);
-        assertThatThrownBy(() -> quiet.get(MetadataStore.TIMEOUT.toMillis() + 300, TimeUnit.MILLISECONDS)).isInstanceOf(TimeoutException.class);
+        assertThatThrownBy(() -> quiet.get(MetadataStore.TIMEOUT.toMillis() + 300, TimeUnit.MILLISECONDS))
+                .isInstanceOf(TimeoutException.class);
 
         CompletableFuture<Void> raced = store.run(transaction -> {
             ChangeFeed.head(transaction);
@@ -162,7 +185,8 @@ abstract class StoreContract {
         append("c");
 
         assertThatThrownBy(() -> new FeedSubscriber(store, first).next(SOON))
-                .isInstanceOfSatisfying(FanfoldException.class, e -> assertThat(e.kind()).isEqualTo(ErrorCode.OUT_OF_SYNC));
+                .isInstanceOfSatisfying(
+                        FanfoldException.class, e -> assertThat(e.kind()).isEqualTo(ErrorCode.OUT_OF_SYNC));
         assertThat(history(second)).containsExactly("c");
         assertThat(store.<Versionstamp>run(ChangeFeed::horizon)).isEqualTo(second);
     }
@@ -187,7 +211,8 @@ abstract class StoreContract {
         assertThat(history(position)).containsExactly("b");
 
         collector.poll();
-        assertThat(store.<List<ChangeFeed.Subscriber>>run(ChangeFeed::subscribers)).isEmpty();
+        assertThat(store.<List<ChangeFeed.Subscriber>>run(ChangeFeed::subscribers))
+                .isEmpty();
         assertThatThrownBy(() -> history(position)).hasMessageContaining("no longer kept");
     }
 
@@ -199,26 +224,28 @@ abstract class StoreContract {
         Runnable renew = () -> store.write(transaction -> ChangeFeed.renew(transaction, subscriber, position));
         renew.run();
         AtomicInteger untilRenewal = new AtomicInteger(-1);
-        FeedCollector collector = new FeedCollector(new MetadataStore() {
-            @Override
-            public UUID id() {
-                return store.id();
-            }
-
-            @Override
-            public <T> T run(Function<MetadataTransaction, T> handler) {
-                return store.run(transaction -> {
-                    T result = handler.apply(transaction);
-                    if (untilRenewal.decrementAndGet() == 0) {
-                        renew.run();
+        FeedCollector collector = new FeedCollector(
+                new MetadataStore() {
+                    @Override
+                    public UUID id() {
+                        return store.id();
                     }
-                    return result;
-                });
-            }
 
-            @Override
-            public void close() {}
-        }, Duration.ZERO);
+                    @Override
+                    public <T> T run(Function<MetadataTransaction, T> handler) {
+                        return store.run(transaction -> {
+                            T result = handler.apply(transaction);
+                            if (untilRenewal.decrementAndGet() == 0) {
+                                renew.run();
+                            }
+                            return result;
+                        });
+                    }
+
+                    @Override
+                    public void close() {}
+                },
+                Duration.ZERO);
         IntStream.range(0, FeedCollector.POLLS_UNTIL_EVICTION).forEach(i -> collector.poll());
 
         // A poll's second transaction evicts. The renewal falls between its reads and its commit.
@@ -235,7 +262,9 @@ abstract class StoreContract {
     }
 
     protected List<String> history(Versionstamp after) {
-        return store.run(transaction -> ChangeFeed.readAfter(transaction, after)).stream().map(entry -> new String(entry.change(), UTF_8)).toList();
+        return store.run(transaction -> ChangeFeed.readAfter(transaction, after)).stream()
+                .map(entry -> new String(entry.change(), UTF_8))
+                .toList();
     }
 
     private static Subspace numbers(MetadataTransaction transaction) {

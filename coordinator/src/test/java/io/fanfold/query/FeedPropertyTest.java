@@ -40,21 +40,30 @@ class FeedPropertyTest {
         int size = List.of(1, 3, 20, 20, 200).get(random.nextInt(5));
         long page = 1 + random.nextLong(random.nextBoolean() ? 3 : total / size + 2);
         long offset = (page - 1) * size;
-        String request = "Samples?" + query.parameters() + "&size=" + size + (random.nextInt(6) == 0 ? "&plan=base" : "");
+        String request =
+                "Samples?" + query.parameters() + "&size=" + size + (random.nextInt(6) == 0 ? "&plan=base" : "");
 
         JsonNode answer = cluster.api().feed(request + "&count=exact&page=" + page);
 
-        assertThat(answer.get("items")).as("%s page %d", request, page).isEqualTo(cluster.expected(query.sql(offset, size)));
+        assertThat(answer.get("items"))
+                .as("%s page %d", request, page)
+                .isEqualTo(cluster.expected(query.sql(offset, size)));
         assertThat(answer.get("total").asLong()).isEqualTo(total);
         assertThat(answer.get("has_next").asBoolean()).isEqualTo(offset + size < total);
         if (offset + size < total) {
-            JsonNode next = cluster.api().feed(request + "&cursor=" + answer.get("next_cursor").asText());
-            assertThat(next.get("items")).as("%s after page %d", request, page).isEqualTo(cluster.expected(query.sql(offset + size, size)));
+            JsonNode next = cluster.api()
+                    .feed(request + "&cursor=" + answer.get("next_cursor").asText());
+            assertThat(next.get("items"))
+                    .as("%s after page %d", request, page)
+                    .isEqualTo(cluster.expected(query.sql(offset + size, size)));
             assertThat(next.get("has_next").asBoolean()).isEqualTo(offset + 2L * size < total);
         }
         if (page > 1 && offset < total) {
-            JsonNode previous = cluster.api().feed(request + "&cursor=" + answer.get("prev_cursor").asText());
-            assertThat(previous.get("items")).as("%s before page %d", request, page).isEqualTo(cluster.expected(query.sql(offset - size, size)));
+            JsonNode previous = cluster.api()
+                    .feed(request + "&cursor=" + answer.get("prev_cursor").asText());
+            assertThat(previous.get("items"))
+                    .as("%s before page %d", request, page)
+                    .isEqualTo(cluster.expected(query.sql(offset - size, size)));
             assertThat(previous.get("prev_cursor").isNull()).isEqualTo(page == 2);
         }
     }
@@ -65,27 +74,51 @@ class FeedPropertyTest {
         RandomQuery query = RandomQuery.of(random);
         int offset = random.nextInt(3) * 100;
 
-        Api.Reply reply = cluster.api().get("/rest/v1/Samples?" + query.parameters() + "&offset=" + offset).expect(200);
+        Api.Reply reply = cluster.api()
+                .get("/rest/v1/Samples?" + query.parameters() + "&offset=" + offset)
+                .expect(200);
 
         JsonNode expected = cluster.expected(query.sql(offset, 1_000_000));
         assertThat(reply.json()).as(query.parameters()).isEqualTo(expected);
-        assertThat(reply.header("Content-Range")).isEqualTo((expected.isEmpty() ? "*" : offset + "-" + (offset + expected.size() - 1)) + "/*");
+        assertThat(reply.header("Content-Range"))
+                .isEqualTo((expected.isEmpty() ? "*" : offset + "-" + (offset + expected.size() - 1)) + "/*");
     }
 
     @Property(tries = 120, seed = "11", shrinking = ShrinkingMode.OFF)
     void aggregatesEqualOnePostgres(@ForAll Random random) {
         TestCluster cluster = CLUSTERS.get(random.nextInt(CLUSTERS.size()));
         RandomQuery query = RandomQuery.of(random);
-        List<String> all = List.of("size.sum", "size.avg", "small.avg", "score.sum", "amount.sum", "amount.avg", "span.sum", "span.avg", "word.min",
-                "word.max", "plain.max", "level.max", "day.min", "instant.max", "numbers.max", "doc.count", "Id.sum", "address.min");
+        List<String> all = List.of(
+                "size.sum",
+                "size.avg",
+                "small.avg",
+                "score.sum",
+                "amount.sum",
+                "amount.avg",
+                "span.sum",
+                "span.avg",
+                "word.min",
+                "word.max",
+                "plain.max",
+                "level.max",
+                "day.min",
+                "instant.max",
+                "numbers.max",
+                "doc.count",
+                "Id.sum",
+                "address.min");
         String[] aggregate = all.get(random.nextInt(all.size())).split("\\.");
-        String group = List.of("", "kind", "level", "word", "flag", "bytes", "during").get(random.nextInt(7));
+        String group =
+                List.of("", "kind", "level", "word", "flag", "bytes", "during").get(random.nextInt(7));
         String filters = query.parameters().replaceAll("(select|order)=[^&]*", "");
-        
-        String request = "/rest/v1/Samples?select=" + (group.isEmpty() ? "" : group + ",") + "count(),v:" + aggregate[0] + "." + aggregate[1] + "()&" + filters;
 
-        assertThat(cluster.api().get(request).expect(200).json()).as(request).isEqualTo(cluster.expected(
-                "SELECT " + (group.isEmpty() ? "" : group + ", ") + "count(*), " + aggregate[1] + "(" + identifier(aggregate[0]) + ") AS v FROM \"Samples\" s WHERE "
+        String request = "/rest/v1/Samples?select=" + (group.isEmpty() ? "" : group + ",") + "count(),v:" + aggregate[0]
+                + "." + aggregate[1] + "()&" + filters;
+
+        assertThat(cluster.api().get(request).expect(200).json())
+                .as(request)
+                .isEqualTo(cluster.expected("SELECT " + (group.isEmpty() ? "" : group + ", ") + "count(*), "
+                        + aggregate[1] + "(" + identifier(aggregate[0]) + ") AS v FROM \"Samples\" s WHERE "
                         + query.where() + (group.isEmpty() ? "" : " GROUP BY 1 ORDER BY 1")));
     }
 }

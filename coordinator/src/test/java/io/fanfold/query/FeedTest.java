@@ -45,12 +45,18 @@ class FeedTest {
         JsonNode first = api.feed("Samples?order=size&size=2&explain=true");
         JsonNode last = api.feed("Samples?order=size&size=2&page=2&explain=true");
 
-        assertThat(first.at("/explain/statements").findValuesAsText("sql")).hasSize(2).allMatch(sql -> sql.endsWith("LIMIT 3"));
-        assertThat(last.at("/explain/statements").findValuesAsText("sql")).hasSize(2).allMatch(sql -> sql.endsWith("LIMIT 5"));
+        assertThat(first.at("/explain/statements").findValuesAsText("sql"))
+                .hasSize(2)
+                .allMatch(sql -> sql.endsWith("LIMIT 3"));
+        assertThat(last.at("/explain/statements").findValuesAsText("sql"))
+                .hasSize(2)
+                .allMatch(sql -> sql.endsWith("LIMIT 5"));
         assertThat(last.at("/explain/statements").findValuesAsText("rows")).containsExactly("2", "2");
         assertThat(first.get("has_next").asBoolean()).isTrue();
         assertThat(last.get("items").findValuesAsText("size")).containsExactly("3", "4");
-        assertThat(last.get("has_next").asBoolean()).as("an exactly full last page").isFalse();
+        assertThat(last.get("has_next").asBoolean())
+                .as("an exactly full last page")
+                .isFalse();
     }
 
     @ParameterizedTest
@@ -67,7 +73,8 @@ class FeedTest {
     void ordersAsPostgresDoesByNumberAndByCursor(String column, String a, String b, String order, String expected) {
         put(column, a, b);
 
-        assertThat(api.feed("Samples?order=" + order).get("items").findValuesAsText(column)).containsExactly(expected.split(" "));
+        assertThat(api.feed("Samples?order=" + order).get("items").findValuesAsText(column))
+                .containsExactly(expected.split(" "));
         assertThat(walk("Samples?size=1&order=" + order, column)).containsExactly(expected.split(" "));
     }
 
@@ -75,7 +82,8 @@ class FeedTest {
     void aSortColumnNeedNotBeSelected() {
         put("size, word", "(1, 'z')", "(2, 'a')");
 
-        assertThat(api.feed("Samples?select=size&order=word").get("items")).isEqualTo(Api.parse("[{\"size\": 2}, {\"size\": 1}]"));
+        assertThat(api.feed("Samples?select=size&order=word").get("items"))
+                .isEqualTo(Api.parse("[{\"size\": 2}, {\"size\": 1}]"));
     }
 
     @Test
@@ -83,7 +91,8 @@ class FeedTest {
         put("size", "(1), (2), (3)", "(4), (5), (6)");
 
         assertThat(walk("Samples?size=2&order=instant.desc", "size")).containsExactly("6", "5", "4", "3", "2", "1");
-        assertThat(IntStream.rangeClosed(1, 3).mapToObj(page -> api.feed("Samples?size=2&order=instant.desc&page=" + page))
+        assertThat(IntStream.rangeClosed(1, 3)
+                        .mapToObj(page -> api.feed("Samples?size=2&order=instant.desc&page=" + page))
                         .flatMap(page -> page.get("items").findValuesAsText("size").stream()))
                 .containsExactly("6", "5", "4", "3", "2", "1");
     }
@@ -92,7 +101,8 @@ class FeedTest {
     void aColumnNamedLikeAnOptionCanBeFiltered() {
         put("size", "(1), (2)", "(2), (2)");
 
-        assertThat(api.feed("Samples?size=eq.2&size=2&count=exact").get("total").asInt()).isEqualTo(3);
+        assertThat(api.feed("Samples?size=eq.2&size=2&count=exact").get("total").asInt())
+                .isEqualTo(3);
     }
 
     @Test
@@ -100,8 +110,14 @@ class FeedTest {
         put("size", "(1)", "(2)");
         long id = api.feed("Samples?size=eq.2").at("/items/0/Id").asLong();
 
-        assertThat(api.feed("Samples?explain=true&Id=eq." + id).at("/explain/shards").toString()).isEqualTo("[\"s1\"]");
-        assertThat(api.feed("sample%20parts?explain=true&sample=in.(" + id + ")").at("/explain/shards").toString()).isEqualTo("[\"s1\"]");
+        assertThat(api.feed("Samples?explain=true&Id=eq." + id)
+                        .at("/explain/shards")
+                        .toString())
+                .isEqualTo("[\"s1\"]");
+        assertThat(api.feed("sample%20parts?explain=true&sample=in.(" + id + ")")
+                        .at("/explain/shards")
+                        .toString())
+                .isEqualTo("[\"s1\"]");
         assertThat(api.feed("Samples?Id=eq.777000000000001").get("items")).isEmpty();
     }
 
@@ -117,17 +133,24 @@ class FeedTest {
     @Test
     void embedsFilterAndOrderAsJoinsDo() {
         put("size, kind", "(1, 'a'), (2, 'b')", "(3, 'd'), (4, NULL)");
-        List.of(0, 1).forEach(shard -> cluster.onShard(shard,
-                "INSERT INTO \"sample parts\" SELECT \"Id\", code, size + ascii(code) - 97 FROM \"Samples\", \"Kinds\" WHERE size < 4 AND code < 'c'"));
-        Function<String, String> items = query -> api.feed("Samples?" + query).get("items").toString().replace("\"", "");
+        List.of(0, 1)
+                .forEach(
+                        shard -> cluster.onShard(
+                                shard,
+                                "INSERT INTO \"sample parts\" SELECT \"Id\", code, size + ascii(code) - 97 FROM \"Samples\", \"Kinds\" WHERE size < 4 AND code < 'c'"));
+        Function<String, String> items =
+                query -> api.feed("Samples?" + query).get("items").toString().replace("\"", "");
 
         assertThat(items.apply("select=size,k:kind(Label)&order=k(Label).desc.nullslast"))
-                .isEqualTo("[{size:1,k:{Label:Zebra}},{size:3,k:{Label:Émile}},{size:2,k:{Label:apple}},{size:4,k:null}]");
+                .isEqualTo(
+                        "[{size:1,k:{Label:Zebra}},{size:3,k:{Label:Émile}},{size:2,k:{Label:apple}},{size:4,k:null}]");
         assertThat(items.apply("select=size,p:sample parts!inner(weight)&p.weight=gte.3&p.order=weight.desc&p.limit=1"))
                 .isEqualTo("[{size:2,p:[{weight:3.00}]},{size:3,p:[{weight:4.00}]}]");
         assertThat(items.apply("select=size,p:sample parts()&p=is.null")).isEqualTo("[{size:4}]");
-        assertThat(items.apply("select=p:sample parts(count),Kinds!sample parts(code)&size=eq.1")).isEqualTo("[{p:[{count:2}],Kinds:[{code:a},{code:b}]}]");
-        assertThat(api.feed("Kinds?order=Label&count=planned").get("items").findValuesAsText("code")).containsExactly("b", "d", "a", "c");
+        assertThat(items.apply("select=p:sample parts(count),Kinds!sample parts(code)&size=eq.1"))
+                .isEqualTo("[{p:[{count:2}],Kinds:[{code:a},{code:b}]}]");
+        assertThat(api.feed("Kinds?order=Label&count=planned").get("items").findValuesAsText("code"))
+                .containsExactly("b", "d", "a", "c");
     }
 
     @ParameterizedTest
@@ -169,12 +192,18 @@ class FeedTest {
     @Test
     void aCursorIsBoundToItsQuery() {
         put("size", "(1), (2)", "(3)");
-        String cursor = api.feed("Samples?size=1&order=size&flag=is.null&score=is.null").get("next_cursor").asText();
+        String cursor = api.feed("Samples?size=1&order=size&flag=is.null&score=is.null")
+                .get("next_cursor")
+                .asText();
 
-        assertThat(api.feed("Samples?score=is.null&flag=is.null&select=size&order=size&cursor=" + cursor).get("items")).hasSize(2);
-        api.get("/v1/feeds/Samples?order=size.desc&flag=is.null&score=is.null&cursor=" + cursor).refused(400, "another query");
+        assertThat(api.feed("Samples?score=is.null&flag=is.null&select=size&order=size&cursor=" + cursor)
+                        .get("items"))
+                .hasSize(2);
+        api.get("/v1/feeds/Samples?order=size.desc&flag=is.null&score=is.null&cursor=" + cursor)
+                .refused(400, "another query");
         api.get("/v1/feeds/Samples?order=size&cursor=" + cursor).refused(400, "another query");
-        api.get("/v1/feeds/Samples?order=size&cursor=" + cursor.substring(0, 12) + "x" + cursor.substring(13)).refused(400, "damaged");
+        api.get("/v1/feeds/Samples?order=size&cursor=" + cursor.substring(0, 12) + "x" + cursor.substring(13))
+                .refused(400, "damaged");
         api.get("/v1/feeds/Samples?page=2&cursor=" + cursor).refused(400, "only one");
     }
 
@@ -183,16 +212,21 @@ class FeedTest {
         put("word", "('a'), ('c')", "('b')");
         Api narrow = cluster.newCoordinator("--pool-size=1");
 
-        Parallel.each(IntStream.range(0, 50).boxed().toList(), i ->
-                assertThat(narrow.feed("Samples?order=word&size=" + (i % 2 == 0 ? 3 : 500)).get("items")).hasSize(3));
+        Parallel.each(
+                IntStream.range(0, 50).boxed().toList(),
+                i -> assertThat(narrow.feed("Samples?order=word&size=" + (i % 2 == 0 ? 3 : 500))
+                                .get("items"))
+                        .hasSize(3));
     }
 
     @Test
     void theShardsWorkAtTheSameTimeAndTheDeadlineCancelsThem() {
         Api hasty = cluster.newCoordinator("--request-timeout=1500ms");
-        String waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
-                + " AND pid IN (SELECT pid FROM pg_stat_activity WHERE query LIKE '%LIMIT 21')";
-        try (Session a = cluster.connect(0); Session b = cluster.connect(1)) {
+        String waiting =
+                "SELECT count(*) FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+                        + " AND pid IN (SELECT pid FROM pg_stat_activity WHERE query LIKE '%LIMIT 21')";
+        try (Session a = cluster.connect(0);
+                Session b = cluster.connect(1)) {
             List.of(a, b).forEach(session -> session.execute("BEGIN; LOCK \"Samples\""));
             CompletableFuture<Api.Reply> reply = CompletableFuture.supplyAsync(() -> hasty.get("/v1/feeds/Samples"));
 
@@ -205,18 +239,32 @@ class FeedTest {
 
     @Test
     void aDeepPageAndALongReadFitASmallHeap() {
-        try (TestCluster big = new TestCluster(Schemas.of("sharded: [t]", "CREATE TABLE t (id bigserial PRIMARY KEY, n integer, pad text)"), 2)) {
-            Parallel.each(List.of(0, 1), shard -> big.onShard(shard,
-                    "INSERT INTO t (n, pad) SELECT 2 * n + " + shard + ", repeat('x', 250) FROM generate_series(0, 505000) n"));
+        try (TestCluster big = new TestCluster(
+                Schemas.of("sharded: [t]", "CREATE TABLE t (id bigserial PRIMARY KEY, n integer, pad text)"), 2)) {
+            Parallel.each(
+                    List.of(0, 1),
+                    shard -> big.onShard(
+                            shard,
+                            "INSERT INTO t (n, pad) SELECT 2 * n + " + shard
+                                    + ", repeat('x', 250) FROM generate_series(0, 505000) n"));
             Api small = big.cli("serve").api();
 
             for (String plan : List.of("", "&plan=base")) {
-                assertThat(small.feed("t?order=n&size=10&page=100000" + plan).get("items").findValuesAsText("n"))
-                        .isEqualTo(IntStream.range(999_990, 1_000_000).mapToObj(Integer::toString).toList());
+                assertThat(small.feed("t?order=n&size=10&page=100000" + plan)
+                                .get("items")
+                                .findValuesAsText("n"))
+                        .isEqualTo(IntStream.range(999_990, 1_000_000)
+                                .mapToObj(Integer::toString)
+                                .toList());
             }
             AtomicLong lines = new AtomicLong();
-            Api.CLIENT.sendAsync(small.request("/rest/v1/t", "Accept", "text/csv").build(), HttpResponse.BodyHandlers.ofLines())
-                    .join().body().forEach(line -> lines.incrementAndGet());
+            Api.CLIENT
+                    .sendAsync(
+                            small.request("/rest/v1/t", "Accept", "text/csv").build(),
+                            HttpResponse.BodyHandlers.ofLines())
+                    .join()
+                    .body()
+                    .forEach(line -> lines.incrementAndGet());
             assertThat(lines).hasValue(1 + 2 * 505_001);
         }
     }

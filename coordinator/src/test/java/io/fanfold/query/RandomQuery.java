@@ -14,11 +14,16 @@ import java.util.stream.Stream;
 /** A query on the samples, written independently as a query string and as SQL. */
 record RandomQuery(String parameters, String select, String where, String orderBy) {
     private static final List<Both> SORTS = Stream.concat(
-                    Stream.of("Id kind size small score amount real32 real64 flag day clock zoned_clock moment instant span token level plain word"
-                                    .concat(" caseless padded bytes numbers during address doc pair doubled instant score word")
-                                    .split(" "))
+                    Stream.of(
+                                    "Id kind size small score amount real32 real64 flag day clock zoned_clock moment instant span token level plain word"
+                                            .concat(
+                                                    " caseless padded bytes numbers during address doc pair doubled instant score word")
+                                            .split(" "))
                             .map(column -> new Both(column, "s." + identifier(column))),
-                    Stream.of(new Both("\"we\\\"ird ?\"", "s.\"we\"\"ird ?\""), new Both("doc->a", "doc->'a'"), new Both("doc->b->>c", "doc->'b'->>'c'")))
+                    Stream.of(
+                            new Both("\"we\\\"ird ?\"", "s.\"we\"\"ird ?\""),
+                            new Both("doc->a", "doc->'a'"),
+                            new Both("doc->b->>c", "doc->'b'->>'c'")))
             .toList();
     private static final List<Both> FILTERS = pairs("""
             size.gte.200 | size >= 200
@@ -73,7 +78,8 @@ record RandomQuery(String parameters, String select, String where, String orderB
         StringJoiner where = new StringJoiner(" AND ").add("true");
         for (int i = random.nextInt(3); i > 0; i--) {
             Both filter = filter(random, 0);
-            Matcher parts = Pattern.compile("((?:not\\.)?(?:and|or))(\\(.*)|([^.]+)\\.(.*)").matcher(filter.url());
+            Matcher parts = Pattern.compile("((?:not\\.)?(?:and|or))(\\(.*)|([^.]+)\\.(.*)")
+                    .matcher(filter.url());
             assertThat(parts.matches()).isTrue();
             int name = parts.group(1) == null ? 3 : 1;
             parameters.add(Api.encode(parts.group(name)) + "=" + Api.encode(parts.group(name + 1)));
@@ -89,12 +95,16 @@ record RandomQuery(String parameters, String select, String where, String orderB
             order.add(Api.encode(sort.url()) + direction + nulls);
             orderBy.add(sort.sql() + direction.replace('.', ' ') + nulls.replace(".nulls", " NULLS "));
         }
-        return new RandomQuery(parameters.add(order.toString()).toString(), select.sql(), where.toString(),
+        return new RandomQuery(
+                parameters.add(order.toString()).toString(),
+                select.sql(),
+                where.toString(),
                 orderBy.add("s.\"Id\"" + direction.replace('.', ' ')).toString());
     }
 
     String sql(long offset, long limit) {
-        return "SELECT " + select + " FROM \"Samples\" s WHERE " + where + " ORDER BY " + orderBy + " LIMIT " + limit + " OFFSET " + offset;
+        return "SELECT " + select + " FROM \"Samples\" s WHERE " + where + " ORDER BY " + orderBy + " LIMIT " + limit
+                + " OFFSET " + offset;
     }
 
     private static Both filter(Random random, int depth) {
@@ -103,17 +113,22 @@ record RandomQuery(String parameters, String select, String where, String orderB
             String junction = pick(List.of("and", "or", "or"), random);
             Both left = filter(random, depth + 1);
             Both right = filter(random, depth + 1);
-            return new Both((negated ? "not." : "") + junction + "(" + left.url() + "," + right.url() + ")",
+            return new Both(
+                    (negated ? "not." : "") + junction + "(" + left.url() + "," + right.url() + ")",
                     (negated ? "NOT (" : "(") + left.sql() + " " + junction + " " + right.sql() + ")");
         }
         Both filter = pick(FILTERS, random);
         // Within a tree, a value with a comma is quoted.
         String url = depth == 0 ? filter.url() : filter.url().replaceAll("\\.(\\[\\d,\\d])$", ".\"$1\"");
-        return new Both(negated ? url.replaceFirst("\\.", ".not.") : url, (negated ? "NOT (" : "(") + filter.sql() + ")");
+        return new Both(
+                negated ? url.replaceFirst("\\.", ".not.") : url, (negated ? "NOT (" : "(") + filter.sql() + ")");
     }
 
     private static List<Both> pairs(String lines) {
-        return lines.lines().map(line -> line.split(" \\| ", 2)).map(pair -> new Both(pair[0], pair[1])).toList();
+        return lines.lines()
+                .map(line -> line.split(" \\| ", 2))
+                .map(pair -> new Both(pair[0], pair[1]))
+                .toList();
     }
 
     private static <T> T pick(List<T> choices, Random random) {

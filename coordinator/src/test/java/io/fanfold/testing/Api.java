@@ -27,7 +27,8 @@ public record Api(int port, String token) {
     public static final String ADMIN = "admin-token";
     public static final String DATA = "data-token";
     public static final String READ = "read-token";
-    public static final HttpClient CLIENT = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    public static final HttpClient CLIENT =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private static final ObjectMapper EXACT = JsonMapper.builder()
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .disable(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES)
@@ -51,7 +52,9 @@ public record Api(int port, String token) {
         }
 
         public Reply expect(int status) {
-            assertThat(status()).as("%s %s: %s", response.request().method(), response.uri(), text()).isEqualTo(status);
+            assertThat(status())
+                    .as("%s %s: %s", response.request().method(), response.uri(), text())
+                    .isEqualTo(status);
             return this;
         }
 
@@ -104,30 +107,47 @@ public record Api(int port, String token) {
 
     /** Inserts rows, written with single quotes, and returns them as stored. */
     public JsonNode insert(String table, String rows) {
-        return post("/rest/v1/" + table, rows.replace('\'', '"'), "Prefer", "return=representation").expect(201).json();
+        return post("/rest/v1/" + table, rows.replace('\'', '"'), "Prefer", "return=representation")
+                .expect(201)
+                .json();
     }
 
     public List<Long> ids(String table, String request) {
         List<Long> ids = new ArrayList<>();
-        post("/v1/ids/" + table, request.replace('\'', '"')).expect(200).json().get("ids").forEach(id -> ids.add(id.asLong()));
+        post("/v1/ids/" + table, request.replace('\'', '"'))
+                .expect(200)
+                .json()
+                .get("ids")
+                .forEach(id -> ids.add(id.asLong()));
         return ids;
     }
 
     public JsonNode shard(String name) {
-        return get("/admin/v1/shards").expect(200).json().valueStream()
+        return get("/admin/v1/shards")
+                .expect(200)
+                .json()
+                .valueStream()
                 .filter(shard -> shard.get("name").asText().equals(name))
                 .findFirst()
                 .orElseThrow();
     }
 
     public void awaitState(String shard, String state) {
-        await().pollInterval(Duration.ofMillis(50)).atMost(Duration.ofSeconds(60))
-                .untilAsserted(() -> assertThat(shard(shard).get("state").asText()).as("%s", shard(shard)).isEqualTo(state));
+        await().pollInterval(Duration.ofMillis(50))
+                .atMost(Duration.ofSeconds(60))
+                .untilAsserted(() -> assertThat(shard(shard).get("state").asText())
+                        .as("%s", shard(shard))
+                        .isEqualTo(state));
     }
 
     public HttpRequest.Builder request(String path, String... headers) {
-        String escaped = path.replace("\"", "%22").replace(" ", "%20").replace(">", "%3E").replace("{", "%7B").replace("}", "%7D");
-        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + escaped)).timeout(Duration.ofSeconds(90));
+        String escaped = path.replace("\"", "%22")
+                .replace(" ", "%20")
+                .replace(">", "%3E")
+                .replace("{", "%7B")
+                .replace("}", "%7D");
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + escaped))
+                .timeout(Duration.ofSeconds(90));
         if (!token.isEmpty()) {
             request.header("Authorization", "Bearer " + token);
         }
@@ -136,7 +156,10 @@ public record Api(int port, String token) {
 
     public Reply send(String method, String path, String body, String... headers) {
         try {
-            return new Reply(CLIENT.send(request(path, headers).method(method, HttpRequest.BodyPublishers.ofString(body)).build(),
+            return new Reply(CLIENT.send(
+                    request(path, headers)
+                            .method(method, HttpRequest.BodyPublishers.ofString(body))
+                            .build(),
                     HttpResponse.BodyHandlers.ofByteArray()));
         } catch (IOException e) {
             throw new UncheckedIOException(e);

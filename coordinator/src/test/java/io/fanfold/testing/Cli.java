@@ -23,13 +23,31 @@ public final class Cli implements AutoCloseable {
     private final Process process;
 
     public Cli(Map<String, String> environment, List<String> words) {
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx256m",
-                "-XX:+ExitOnOutOfMemoryError", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfanfold.home=..", "-cp",
-                System.getProperty("java.class.path"), Fanfold.class.getName()));
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx256m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-Dfanfold.home=..",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Fanfold.class.getName()));
         command.addAll(words);
-        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
-        builder.environment().putAll(Map.of("PGPASSWORD", TestServers.password(), "FANFOLD_TOKEN", Api.DATA, "FANFOLD_ADMIN_TOKEN", Api.ADMIN, "FANFOLD_PORT", "0"));
-        builder.environment().putAll(environment);
+        ProcessBuilder builder =
+                new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+        builder.environment()
+                .putAll(Map.of(
+                        "PGPASSWORD",
+                        TestServers.password(),
+                        "FANFOLD_TOKEN",
+                        Api.DATA,
+                        "FANFOLD_ADMIN_TOKEN",
+                        Api.ADMIN,
+                        "FANFOLD_PORT",
+                        "0"));
+        builder.environment().put("FANFOLD_EXPORT_DIR", TestServers.folder().resolve("exports").toString());
+builder.environment().putAll(environment);
         try {
             process = builder.start();
         } catch (IOException e) {
@@ -46,25 +64,38 @@ public final class Cli implements AutoCloseable {
     }
 
     public Cli awaitOutput(String text) {
-        await().pollInterval(Duration.ofMillis(20)).atMost(Duration.ofSeconds(90)).until(() -> output().contains(text) || !process.isAlive());
+        await().pollInterval(Duration.ofMillis(20))
+                .atMost(Duration.ofSeconds(90))
+                .until(() -> output().contains(text) || !process.isAlive());
         assertThat(output()).contains(text);
         return this;
     }
 
     /** A client with the admin token, once the process serves. */
     public Api api() {
-        return new Api(Integer.parseInt(READY.matcher(awaitOutput("ready on").output()).results().findFirst().orElseThrow().group(1)), Api.ADMIN);
+        return new Api(
+                Integer.parseInt(READY.matcher(awaitOutput("ready on").output())
+                        .results()
+                        .findFirst()
+                        .orElseThrow()
+                        .group(1)),
+                Api.ADMIN);
     }
 
     /** Waits for the end, asserts the exit code, and returns the output. */
     public String exits(int code) {
-        assertThat(process.onExit().orTimeout(120, TimeUnit.SECONDS).join().exitValue()).as(this::output).isEqualTo(code);
+        assertThat(process.onExit().orTimeout(120, TimeUnit.SECONDS).join().exitValue())
+                .as(this::output)
+                .isEqualTo(code);
         return output();
     }
 
     public void signal(String name) {
         try {
-            new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid()).start().onExit().join();
+            new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid())
+                    .start()
+                    .onExit()
+                    .join();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

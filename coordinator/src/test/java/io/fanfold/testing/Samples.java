@@ -15,7 +15,10 @@ public final class Samples {
         try {
             String script = Files.readString(Path.of("src/test/resources/types/.rows/samples.sql"));
             for (int shard = 0; shard < counts.length; shard++) {
-                cluster.onShard(shard, script.replace(":seed", Integer.toString(shard)).replace(":count", Integer.toString(counts[shard])));
+                cluster.onShard(
+                        shard,
+                        script.replace(":seed", Integer.toString(shard))
+                                .replace(":count", Integer.toString(counts[shard])));
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);

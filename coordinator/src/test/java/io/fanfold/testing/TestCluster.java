@@ -47,17 +47,30 @@ public final class TestCluster implements AutoCloseable {
 
     /** With all databases on the shared server. */
     public TestCluster(SchemaFolder schema, int shardCount) {
-        this(schema, TestServers.newDatabase(""), Stream.generate(() -> TestServers.newDatabase("")).limit(shardCount).toList(), TestServers.clusterFile());
+        this(
+                schema,
+                TestServers.newDatabase(""),
+                Stream.generate(() -> TestServers.newDatabase(""))
+                        .limit(shardCount)
+                        .toList(),
+                TestServers.clusterFile());
     }
 
-    public TestCluster(SchemaFolder schema, DatabaseUrl referenceUrl, List<DatabaseUrl> shardUrls, Optional<Path> clusterFile) {
+    public TestCluster(
+            SchemaFolder schema, DatabaseUrl referenceUrl, List<DatabaseUrl> shardUrls, Optional<Path> clusterFile) {
         this.clusterFile = clusterFile;
         reference = new Database(Database.REFERENCE_LABEL, referenceUrl, any -> Optional.of(TestServers.password()));
         migrate(schema);
         try (Cluster cluster = open()) {
             ShardAdmin admin = new ShardAdmin(cluster);
             for (DatabaseUrl url : shardUrls) {
-                admin.add("s" + shards.size(), new ShardAdmin.Settings(url.toString(), TestServers.fromWithin(referenceUrl).toString(), null, null));
+                admin.add(
+                        "s" + shards.size(),
+                        new ShardAdmin.Settings(
+                                url.toString(),
+                                TestServers.fromWithin(referenceUrl).toString(),
+                                null,
+                                null));
                 shards.add(url);
             }
             Parallel.each(cluster.map().shards(), admin::join);
@@ -116,8 +129,11 @@ public final class TestCluster implements AutoCloseable {
     /** Adds a shard through the API, and does not wait for it. */
     public String addShard(Api through, DatabaseUrl url) {
         String name = "s" + shards.size();
-        through.post("/admin/v1/shards", "{\"name\": \"%s\", \"url\": \"%s\", \"reference_url\": \"%s\"}"
-                .formatted(name, url, TestServers.fromWithin(reference.url()))).expect(202);
+        through.post(
+                        "/admin/v1/shards",
+                        "{\"name\": \"%s\", \"url\": \"%s\", \"reference_url\": \"%s\"}"
+                                .formatted(name, url, TestServers.fromWithin(reference.url())))
+                .expect(202);
         shards.add(url);
         return name;
     }
@@ -140,11 +156,13 @@ public final class TestCluster implements AutoCloseable {
 
     /** The query's one value on each shard. */
     public List<Long> onEachShard(String query) {
-        return IntStream.range(0, shards.size()).mapToObj(shard -> {
-            try (Session session = connect(shard)) {
-                return session.number(query);
-            }
-        }).toList();
+        return IntStream.range(0, shards.size())
+                .mapToObj(shard -> {
+                    try (Session session = connect(shard)) {
+                        return session.number(query);
+                    }
+                })
+                .toList();
     }
 
     public long sum(String query) {
@@ -163,7 +181,10 @@ public final class TestCluster implements AutoCloseable {
 
     /** The query's rows on the oracle, as {@code to_json} renders them. */
     public JsonNode expected(String query) {
-        return Api.parse(oracle().resultsOnce("SELECT coalesce(json_agg(q), '[]') FROM (" + query + ") q", row -> row.getString(1)).get(0).get(0));
+        return Api.parse(oracle().resultsOnce(
+                        "SELECT coalesce(json_agg(q), '[]') FROM (" + query + ") q", row -> row.getString(1))
+                .get(0)
+                .get(0));
     }
 
     /** Makes the oracle hold all the rows of the cluster. */
@@ -187,13 +208,17 @@ public final class TestCluster implements AutoCloseable {
     public void assertEqualsOracle(Api through) {
         try (Session source = reference.connect()) {
             for (Table table : Catalog.read(source).tables().values()) {
-                assertThat(through.get("/rest/v1/" + Api.encode(table.name()).replace("+", "%20")).expect(200).json())
+                assertThat(through.get("/rest/v1/" + Api.encode(table.name()).replace("+", "%20"))
+                                .expect(200)
+                                .json())
                         .as(table.name())
-                        .isEqualTo(expected("SELECT * FROM " + table.sql() + " ORDER BY " + identifiers(table.relation().primaryKey())));
+                        .isEqualTo(expected("SELECT * FROM " + table.sql() + " ORDER BY "
+                                + identifiers(table.relation().primaryKey())));
                 for (int shard = 0; !table.sharded() && shard < shards.size(); shard++) {
                     try (Session copy = connect(shard)) {
-                        await().atMost(Duration.ofSeconds(30)).untilAsserted(() ->
-                                assertThat(TableCopy.digest(copy, table.sql())).isEqualTo(TableCopy.digest(source, table.sql())));
+                        await().atMost(Duration.ofSeconds(30))
+                                .untilAsserted(() -> assertThat(TableCopy.digest(copy, table.sql()))
+                                        .isEqualTo(TableCopy.digest(source, table.sql())));
                     }
                 }
             }
@@ -207,8 +232,14 @@ public final class TestCluster implements AutoCloseable {
         try {
             for (Coordinator coordinator : coordinators) {
                 View view = coordinator.topology().view();
-                await("borrowed connections").pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(7))
-                        .until(() -> view.reference().borrowed() + view.shards().stream().mapToInt(Node::borrowed).sum() == 0);
+                await("borrowed connections")
+                        .pollDelay(Duration.ZERO)
+                        .pollInterval(Duration.ofMillis(7))
+                        .until(() -> view.reference().borrowed()
+                                        + view.shards().stream()
+                                                .mapToInt(Node::borrowed)
+                                                .sum()
+                                == 0);
             }
         } finally {
             Parallel.each(coordinators, Coordinator::close);
@@ -231,9 +262,16 @@ public final class TestCluster implements AutoCloseable {
         String columns = identifiers(table.relation().storedColumns());
         try {
             ByteArrayOutputStream rows = new ByteArrayOutputStream();
-            from.connection().unwrap(PGConnection.class).getCopyAPI().copyOut("COPY (SELECT " + columns + " FROM " + table.sql() + ") TO STDOUT", rows);
-            oracle.connection().unwrap(PGConnection.class).getCopyAPI()
-                    .copyIn("COPY " + table.sql() + " (" + columns + ") FROM STDIN", new ByteArrayInputStream(rows.toByteArray()));
+            from.connection()
+                    .unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyOut("COPY (SELECT " + columns + " FROM " + table.sql() + ") TO STDOUT", rows);
+            oracle.connection()
+                    .unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyIn(
+                            "COPY " + table.sql() + " (" + columns + ") FROM STDIN",
+                            new ByteArrayInputStream(rows.toByteArray()));
         } catch (SQLException | IOException e) {
             throw new IllegalStateException(e);
         }

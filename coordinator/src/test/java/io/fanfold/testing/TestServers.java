@@ -22,12 +22,16 @@ import org.testcontainers.postgresql.PostgreSQLContainer;
 
 /** The servers that all tests share: one PostgreSQL, on which each cluster has databases of its own, and FoundationDB. */
 public final class TestServers {
-    public static final boolean FOUNDATIONDB = System.getProperty("test.store", "").equals("foundationdb");
-    private static final boolean CONTAINERS = System.getProperty("test.servers", "").equals("containers");
+    public static final boolean FOUNDATIONDB =
+            System.getProperty("test.store", "").equals("foundationdb");
+    private static final boolean CONTAINERS =
+            System.getProperty("test.servers", "").equals("containers");
     private static final AtomicInteger NAMES = new AtomicInteger();
     private static final Path FOLDER = createFolder();
-    private static final LocalServers LOCAL =
-            new LocalServers(FOLDER.resolve("servers"), Optional.ofNullable(System.getProperty("test.pg-bin")).map(Path::of), "");
+    private static final LocalServers LOCAL = new LocalServers(
+            FOLDER.resolve("servers"),
+            Optional.ofNullable(System.getProperty("test.pg-bin")).map(Path::of),
+            "");
     private static DatabaseUrl shared;
     private static LocalFoundationDb foundationDb;
 
@@ -68,12 +72,16 @@ public final class TestServers {
 
     /** A database of the shared server as that server reaches it. */
     public static DatabaseUrl fromWithin(DatabaseUrl url) {
-        return CONTAINERS && url.port() == shared().port() ? new DatabaseUrl(url.user(), "localhost", 5432, url.database()) : url;
+        return CONTAINERS && url.port() == shared().port()
+                ? new DatabaseUrl(url.user(), "localhost", 5432, url.database())
+                : url;
     }
 
     /** Servers for a test that kills or freezes them. The test stops them. */
     public static List<LocalPostgres> newServers(int count) {
-        return LOCAL.start(IntStream.range(0, count).mapToObj(i -> "own-" + NAMES.incrementAndGet()).toList());
+        return LOCAL.start(IntStream.range(0, count)
+                .mapToObj(i -> "own-" + NAMES.incrementAndGet())
+                .toList());
     }
 
     /** Fails if there is no {@code fdbserver}. */
@@ -89,7 +97,11 @@ public final class TestServers {
         return FOUNDATIONDB ? Optional.of(foundationDb().clusterFile()) : Optional.empty();
     }
 
-    /** A path that does not exist yet, in a folder that every user can enter. */
+    public static Path folder() {
+ return FOLDER;
+}
+
+/** A path that does not exist yet, in a folder that every user can enter. */
     public static Path newPath() {
         return FOLDER.resolve("path-" + NAMES.incrementAndGet());
     }
@@ -98,10 +110,12 @@ public final class TestServers {
         if (shared == null && CONTAINERS) {
             PostgreSQLContainer container = new PostgreSQLContainer("postgres:17")
                     .withPassword(password())
-                    .withCommand("postgres --wal_level=logical --max_connections=300 --max_prepared_transactions=300 --max_wal_senders=80"
-                            + " --max_replication_slots=80 --max_logical_replication_workers=80 --max_worker_processes=96");
+                    .withCommand(
+                            "postgres --wal_level=logical --max_connections=300 --max_prepared_transactions=300 --max_wal_senders=80"
+                                    + " --max_replication_slots=80 --max_logical_replication_workers=80 --max_worker_processes=96");
             container.start();
-            shared = new DatabaseUrl(container.getUsername(), container.getHost(), container.getFirstMappedPort(), "postgres");
+            shared = new DatabaseUrl(
+                    container.getUsername(), container.getHost(), container.getFirstMappedPort(), "postgres");
         } else if (shared == null) {
             shared = LOCAL.start(List.of("shared")).get(0).url();
         }
@@ -110,7 +124,8 @@ public final class TestServers {
 
     private static Path createFolder() {
         try {
-            return Files.setPosixFilePermissions(Files.createTempDirectory("fanfold-test"), PosixFilePermissions.fromString("rwxr-xr-x"));
+            return Files.setPosixFilePermissions(
+                    Files.createTempDirectory("fanfold-test"), PosixFilePermissions.fromString("rwxr-xr-x"));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -118,7 +133,8 @@ public final class TestServers {
 
     private static void delete(Path folder) {
         try (Stream<Path> paths = Files.walk(folder)) {
-            paths.sorted(Comparator.reverseOrder()).forEach(path -> path.toFile().delete());
+            paths.sorted(Comparator.reverseOrder())
+                    .forEach(path -> path.toFile().delete());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -75,7 +75,12 @@ public final class Tripwire implements AutoCloseable {
                 return;
             }
             AtomicReference<Trap> awaitingAnswer = new AtomicReference<>();
-            spawn(() -> pump(server, client, text -> Optional.ofNullable(awaitingAnswer.getAndSet(null)).map(Tripwire::spring).orElse(true)));
+            spawn(() -> pump(
+                    server,
+                    client,
+                    text -> Optional.ofNullable(awaitingAnswer.getAndSet(null))
+                            .map(Tripwire::spring)
+                            .orElse(true)));
             pump(client, server, text -> {
                 Trap set = trap.get();
                 if (set == null || !text.contains(set.text()) || !trap.compareAndSet(set, null)) {
@@ -96,7 +101,8 @@ public final class Tripwire implements AutoCloseable {
     }
 
     private static void pump(Socket from, Socket to, Predicate<String> passes) throws IOException {
-        try (from; to) {
+        try (from;
+                to) {
             to.setTcpNoDelay(true);
             byte[] buffer = new byte[65_536];
             for (int count = from.getInputStream().read(buffer);

@@ -22,9 +22,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** A write across two shards, whose coordinator is killed or frozen at each step of the commit. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class TwoPhaseCommitTest {
-    private final List<Tripwire> wires = List.of(new Tripwire(TestServers.newDatabase("")), new Tripwire(TestServers.newDatabase("")));
-    private final TestCluster cluster = new TestCluster(Schemas.of("sharded: [t]", "CREATE TABLE t (id bigserial PRIMARY KEY, n integer)"),
-            TestServers.newDatabase(""), wires.stream().map(Tripwire::url).toList(), TestServers.clusterFile());
+    private final List<Tripwire> wires =
+            List.of(new Tripwire(TestServers.newDatabase("")), new Tripwire(TestServers.newDatabase("")));
+    private final TestCluster cluster = new TestCluster(
+            Schemas.of("sharded: [t]", "CREATE TABLE t (id bigserial PRIMARY KEY, n integer)"),
+            TestServers.newDatabase(""),
+            wires.stream().map(Tripwire::url).toList(),
+            TestServers.clusterFile());
     private final Api survivor = cluster.api();
     private Cli victim;
     private int round;
@@ -51,28 +55,36 @@ class TwoPhaseCommitTest {
     })
     void noHalfWriteRemains(String signal, int shard, String statement, Tripwire.Moment moment, boolean commits) {
         int before = ++round * 10;
-        List.of(0, 1).forEach(each -> cluster.onShard(each, "DELETE FROM t; INSERT INTO t (n) VALUES (" + before + ")"));
+        List.of(0, 1)
+                .forEach(each -> cluster.onShard(each, "DELETE FROM t; INSERT INTO t (n) VALUES (" + before + ")"));
         victim = victim == null ? cluster.cli("serve") : victim;
         Api api = victim.api();
         String[] key = {"Idempotency-Key", "round-" + round};
-        Function<Api, Api.Reply> write = through -> through.patch("/rest/v1/t?n=gte.0", "{\"n\": " + (before + 1) + "}", key);
+        Function<Api, Api.Reply> write =
+                through -> through.patch("/rest/v1/t?n=gte.0", "{\"n\": " + (before + 1) + "}", key);
 
         CompletableFuture<Void> sprung = wires.get(shard).set(statement, moment, () -> victim.signal(signal));
-        CompletableFuture<Integer> status = CompletableFuture.supplyAsync(() -> write.apply(api).status()).exceptionally(lost -> 0);
+        CompletableFuture<Integer> status =
+                CompletableFuture.supplyAsync(() -> write.apply(api).status()).exceptionally(lost -> 0);
         sprung.join();
 
         long expected = commits ? before + 1 : before;
-        await().pollDelay(Duration.ofMillis(300)).atMost(Duration.ofSeconds(20))
-                .until(() -> cluster.sum("SELECT count(*) FROM pg_prepared_xacts WHERE database = current_database()") == 0);
+        await().pollDelay(Duration.ofMillis(300))
+                .atMost(Duration.ofSeconds(20))
+                .until(() ->
+                        cluster.sum("SELECT count(*) FROM pg_prepared_xacts WHERE database = current_database()") == 0);
         assertThat(cluster.onEachShard("SELECT n FROM t")).containsExactly(expected, expected);
         if (signal.equals("STOP")) {
             victim.signal("CONT");
-            assertThat(status.join()).as("the woken coordinator tells the truth").isEqualTo(commits ? 204 : 503);
+            assertThat(status.join())
+                    .as("the woken coordinator tells the truth")
+                    .isEqualTo(commits ? 204 : 503);
             assertThat(cluster.onEachShard("SELECT n FROM t")).containsExactly(expected, expected);
         } else {
             victim = null;
         }
-        assertThat(write.apply(survivor).expect(204).header("Idempotent-Replayed")).isEqualTo(commits ? "true" : null);
+        assertThat(write.apply(survivor).expect(204).header("Idempotent-Replayed"))
+                .isEqualTo(commits ? "true" : null);
         assertThat(cluster.onEachShard("SELECT n FROM t")).containsOnly(before + 1L);
     }
 }

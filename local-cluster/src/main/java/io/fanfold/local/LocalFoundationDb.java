@@ -27,8 +27,16 @@ public final class LocalFoundationDb implements AutoCloseable {
         }
         server = launch();
         watcher = Programs.signalOnExit(server.pid(), "KILL");
-        Programs.run("configure FoundationDB", List.of(program("fdbcli"), "-C", clusterFile().toString(),
-                "--timeout", "60", "--exec", "configure new single ssd; getversion"));
+        Programs.run(
+                "configure FoundationDB",
+                List.of(
+                        program("fdbcli"),
+                        "-C",
+                        clusterFile().toString(),
+                        "--timeout",
+                        "60",
+                        "--exec",
+                        "configure new single ssd; getversion"));
     }
 
     public static boolean isInstalled() {
@@ -62,8 +70,16 @@ public final class LocalFoundationDb implements AutoCloseable {
 
     private Process launch() {
         try {
-            return new ProcessBuilder(program("fdbserver"), "-p", "127.0.0.1:" + port, "-C", clusterFile().toString(),
-                            "-d", folder.resolve("data").toString(), "-L", folder.toString())
+            return new ProcessBuilder(
+                            program("fdbserver"),
+                            "-p",
+                            "127.0.0.1:" + port,
+                            "-C",
+                            clusterFile().toString(),
+                            "-d",
+                            folder.resolve("data").toString(),
+                            "-L",
+                            folder.toString())
                     .redirectErrorStream(true)
                     .redirectOutput(folder.resolve("fdbserver.log").toFile())
                     .start();
@@ -73,9 +89,10 @@ public final class LocalFoundationDb implements AutoCloseable {
     }
 
     private static String program(String name) {
-        return find(name).orElseThrow(() -> ErrorCode.MISCONFIGURED
-                .error(name + " is not on the PATH")
-                .withHint("Install FoundationDB 7.3, server and clients."));
+        return find(name)
+                .orElseThrow(() -> ErrorCode.MISCONFIGURED
+                        .error(name + " is not on the PATH")
+                        .withHint("Install FoundationDB 7.3, server and clients."));
     }
 
     private static Optional<String> find(String name) {

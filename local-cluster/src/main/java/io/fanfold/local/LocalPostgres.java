@@ -79,7 +79,9 @@ public final class LocalPostgres {
             // No server runs here, so a PID in this file is dead or belongs to some other program by now.
             Files.deleteIfExists(data.resolve("postmaster.pid"));
             Path portFile = home.resolve("port");
-            int previous = Files.exists(portFile) ? Integer.parseInt(Files.readString(portFile).strip()) : 0;
+            int previous = Files.exists(portFile)
+                    ? Integer.parseInt(Files.readString(portFile).strip())
+                    : 0;
             port = previous != 0 && Ports.isFree(previous) ? previous : Ports.free();
             if (port != previous) {
                 Files.writeString(portFile, port + "\n");
@@ -139,10 +141,18 @@ public final class LocalPostgres {
         Path passwordFile = Files.writeString(Files.createTempFile(home, "password", ""), servers.password());
         servers.account().own(home);
         try {
-            Programs.run("create a database server in " + home, servers.account().command(
-                    servers.installation().program("initdb"), "--pgdata=" + draft, "--username=" + USER,
-                    "--pwfile=" + passwordFile, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C",
-                    "--lc-ctype=" + (PostgresInstallation.isMac() ? "en_US.UTF-8" : "C.UTF-8")));
+            Programs.run(
+                    "create a database server in " + home,
+                    servers.account()
+                            .command(
+                                    servers.installation().program("initdb"),
+                                    "--pgdata=" + draft,
+                                    "--username=" + USER,
+                                    "--pwfile=" + passwordFile,
+                                    "--auth=scram-sha-256",
+                                    "--encoding=UTF8",
+                                    "--locale=C",
+                                    "--lc-ctype=" + (PostgresInstallation.isMac() ? "en_US.UTF-8" : "C.UTF-8")));
         } finally {
             Files.delete(passwordFile);
         }

@@ -46,7 +46,9 @@ public final class LocalServers implements AutoCloseable {
             account = ServerAccount.choose(this.folder, installation);
             password = secret("password");
         } catch (IOException e) {
-            throw ErrorCode.MISCONFIGURED.error("Cannot use " + folder + " as the data folder").withDetails(e.toString());
+            throw ErrorCode.MISCONFIGURED
+                    .error("Cannot use " + folder + " as the data folder")
+                    .withDetails(e.toString());
         }
     }
 
@@ -118,7 +120,8 @@ public final class LocalServers implements AutoCloseable {
     /** Data opens only with the major version that wrote it, so the folder remembers that version. */
     private PostgresInstallation chooseInstallation(Optional<Path> bin) throws IOException {
         Path versionFile = folder.resolve("postgres-version");
-        String written = Files.exists(versionFile) ? Files.readString(versionFile).strip() : "";
+        String written =
+                Files.exists(versionFile) ? Files.readString(versionFile).strip() : "";
         Predicate<PostgresInstallation> fits =
                 candidate -> written.isEmpty() || written.equals(Integer.toString(candidate.majorVersion()));
         PostgresInstallation chosen = bin.map(PostgresInstallation::at)

@@ -29,8 +29,9 @@ public record PostgresInstallation(Path bin, int majorVersion) {
 
     /** The folder that the user named. */
     public static PostgresInstallation at(Path bin) {
-        return probe(bin).orElseThrow(() -> ErrorCode.MISCONFIGURED.error(
-                bin + " does not hold postgres, initdb and pg_ctl of PostgreSQL " + OLDEST_VERSION + " or later"));
+        return probe(bin)
+                .orElseThrow(() -> ErrorCode.MISCONFIGURED.error(bin
+                        + " does not hold postgres, initdb and pg_ctl of PostgreSQL " + OLDEST_VERSION + " or later"));
     }
 
     /** The installations of this machine: those on the PATH first, then the newest. */
@@ -79,7 +80,8 @@ public record PostgresInstallation(Path bin, int majorVersion) {
         }
         Path absolute = bin.toAbsolutePath().normalize();
         Matcher version = VERSION.matcher(
-                Programs.attempt(List.of(absolute.resolve("postgres").toString(), "--version")).output());
+                Programs.attempt(List.of(absolute.resolve("postgres").toString(), "--version"))
+                        .output());
         int major = version.find() ? Integer.parseInt(version.group(1)) : 0;
         return major < OLDEST_VERSION ? Optional.empty() : Optional.of(new PostgresInstallation(absolute, major));
     }

@@ -22,8 +22,10 @@ record ServerAccount(List<String> prefix, Optional<String> owner) {
         return Stream.of(
                         of(setpriv, NOBODY),
                         of("unshare --user --map-user=" + NOBODY + " --map-group=" + NOBODY, "0"),
-                        of(setpriv + " --securebits=+no_setuid_fixup --inh-caps=+dac_override"
-                                        + " --ambient-caps=+dac_override", NOBODY))
+                        of(
+                                setpriv + " --securebits=+no_setuid_fixup --inh-caps=+dac_override"
+                                        + " --ambient-caps=+dac_override",
+                                NOBODY))
                 .filter(account -> account.canReach(folder, installation))
                 .findFirst()
                 .orElseThrow(() -> ErrorCode.MISCONFIGURED
@@ -36,7 +38,8 @@ record ServerAccount(List<String> prefix, Optional<String> owner) {
     }
 
     void own(Path path) {
-        owner.ifPresent(id -> Programs.run("hand over " + path, List.of("chown", "-R", id + ":" + id, path.toString())));
+        owner.ifPresent(
+                id -> Programs.run("hand over " + path, List.of("chown", "-R", id + ":" + id, path.toString())));
     }
 
     private static ServerAccount of(String prefix, String owner) {

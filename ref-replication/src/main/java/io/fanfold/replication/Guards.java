@@ -28,8 +28,10 @@ public final class Guards {
         Map<Trigger, String> wanted = new HashMap<>();
         for (Table table : catalog.reference()) {
             for (String part : withPartitions(shard, table)) {
-                wanted.put(new Trigger("fanfold_copy", part),
-                        "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON " + part + " EXECUTE FUNCTION _fanfold.guard_copy()");
+                wanted.put(
+                        new Trigger("fanfold_copy", part),
+                        "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON " + part
+                                + " EXECUTE FUNCTION _fanfold.guard_copy()");
             }
         }
         install(shard, wanted);
@@ -49,8 +51,11 @@ public final class Guards {
             String call = " EXECUTE FUNCTION _fanfold.guard_key(" + literal(table.name()) + ", "
                     + keys.stream().map(Quote::literal).collect(joining(", ")) + ")";
             List<String> parts = withPartitions(reference, table);
-            wanted.put(new Trigger("fanfold_key", parts.get(0)), "AFTER UPDATE OR DELETE ON " + table.sql() + " FOR EACH ROW" + call);
-            parts.forEach(part -> wanted.put(new Trigger("fanfold_truncate", part), "BEFORE TRUNCATE ON " + part + call));
+            wanted.put(
+                    new Trigger("fanfold_key", parts.get(0)),
+                    "AFTER UPDATE OR DELETE ON " + table.sql() + " FOR EACH ROW" + call);
+            parts.forEach(
+                    part -> wanted.put(new Trigger("fanfold_truncate", part), "BEFORE TRUNCATE ON " + part + call));
         }
         install(reference, wanted);
     }
@@ -62,15 +67,17 @@ public final class Guards {
         session.list("""
                         SELECT tgname, tgrelid::regclass::text FROM pg_trigger
                         WHERE tgparentid = 0 AND tgfoid IN ('_fanfold.guard_copy'::regproc, '_fanfold.guard_key'::regproc)
-                        """, row -> new Trigger(row.getString(1), row.getString(2)))
-                .stream()
+                        """, row -> new Trigger(row.getString(1), row.getString(2))).stream()
                 .filter(trigger -> !wanted.containsKey(trigger))
                 .forEach(trigger -> session.execute("DROP TRIGGER " + trigger.name() + " ON " + trigger.table()));
-        wanted.forEach((trigger, definition) -> session.execute("CREATE OR REPLACE TRIGGER " + trigger.name() + " " + definition));
+        wanted.forEach((trigger, definition) ->
+                session.execute("CREATE OR REPLACE TRIGGER " + trigger.name() + " " + definition));
     }
 
     private static List<String> withPartitions(Session session, Table table) {
-        return session.texts("SELECT ?::regclass::text UNION ALL SELECT relid::text FROM pg_partition_tree(?::regclass) WHERE level > 0",
-                table.sql(), table.sql());
+        return session.texts(
+                "SELECT ?::regclass::text UNION ALL SELECT relid::text FROM pg_partition_tree(?::regclass) WHERE level > 0",
+                table.sql(),
+                table.sql());
     }
 }

@@ -23,11 +23,13 @@ public record KeyRelease(List<Change> changes) {
     public static final String COLLECT = "SET LOCAL fanfold.guard = 'collect'";
 
     /** Rows as JSON; a deleted row has no new one. */
-    public record Change(String table, String oldRow, @Nullable String newRow) {}
+    public record Change(
+            String table, String oldRow, @Nullable String newRow) {}
 
     /** What this transaction has done since {@link #COLLECT}. */
     public static KeyRelease collected(Session reference) {
-        return new KeyRelease(reference.list("""
+        return new KeyRelease(
+                reference.list("""
                 WITH taken AS (DELETE FROM _fanfold.released RETURNING *)
                 SELECT relation, old_row, new_row FROM taken ORDER BY position
                 """, row -> new Change(row.getString(1), row.getString(2), row.getString(3))));
@@ -40,13 +42,18 @@ public record KeyRelease(List<Change> changes) {
             Table table = catalog.table(name);
             String rows = "json_populate_recordset(NULL::" + table.sql() + ", ?::json)";
             String oldRows = own.stream().map(Change::oldRow).collect(joining(",", "[", "]"));
-            String newRows = own.stream().map(Change::newRow).filter(Objects::nonNull).collect(joining(",", "[", "]"));
+            String newRows =
+                    own.stream().map(Change::newRow).filter(Objects::nonNull).collect(joining(",", "[", "]"));
             List<String> key = table.relation().primaryKey();
             String columns = identifiers(table.relation().storedColumns());
-            shard.update("DELETE FROM %s t USING %s gone WHERE (%s) = (%s)"
-                    .formatted(table.sql(), rows, Referrer.columns("t", key), Referrer.columns("gone", key)), oldRows);
-            shard.update("INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM %3$s"
-                    .formatted(table.sql(), columns, rows), newRows);
+            shard.update(
+                    "DELETE FROM %s t USING %s gone WHERE (%s) = (%s)"
+                            .formatted(table.sql(), rows, Referrer.columns("t", key), Referrer.columns("gone", key)),
+                    oldRows);
+            shard.update(
+                    "INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM %3$s"
+                            .formatted(table.sql(), columns, rows),
+                    newRows);
             Referrer.of(catalog, table).forEach(referrer -> referrer.refuseOrphans(shard, rows, oldRows));
         });
     }

@@ -28,15 +28,25 @@ record Referrer(Table table, ForeignKey key, Table target) {
      */
     void refuseOrphans(Session shard, String gone, Object... parameters) {
         String goneKey = columns("gone", key.targetColumns());
-        List<String> orphaned = shard.texts("""
+        List<String> orphaned = shard.texts(
+                """
                 SELECT ROW(%1$s)::text FROM %2$s gone
                 WHERE NOT EXISTS (SELECT FROM %3$s kept WHERE (%4$s) = (%1$s))
                   AND EXISTS (SELECT FROM %5$s child WHERE (%6$s) = (%1$s)) LIMIT 1
-                """.formatted(goneKey, gone, target.sql(), columns("kept", key.targetColumns()), table.sql(),
-                        columns("child", key.columns())), parameters);
+                """.formatted(
+                                goneKey,
+                                gone,
+                                target.sql(),
+                                columns("kept", key.targetColumns()),
+                                table.sql(),
+                                columns("child", key.columns())),
+                parameters);
         if (!orphaned.isEmpty()) {
-            throw new FanfoldException(ErrorCode.CONSTRAINT_CONFLICT, "23503", "Removing a key of \"" + target.name()
-                            + "\" violates foreign key constraint \"" + key.name() + "\" on table \"" + table.name() + "\"")
+            throw new FanfoldException(
+                            ErrorCode.CONSTRAINT_CONFLICT,
+                            "23503",
+                            "Removing a key of \"" + target.name() + "\" violates foreign key constraint \""
+                                    + key.name() + "\" on table \"" + table.name() + "\"")
                     .withDetails("Key (" + String.join(", ", key.targetColumns()) + ")=" + orphaned.get(0)
                             + " is still referenced on " + shard.label() + ".");
         }

@@ -27,11 +27,15 @@ public record Slot(String name, boolean active, boolean lost, long lagBytes, lon
     }
 
     public static Map<String, Slot> readAll(Session reference) {
-        return reference.list("""
+        return reference
+                .list(
+                        """
                         SELECT slot_name, active, wal_status = 'lost', greatest(pg_current_wal_flush_lsn() - confirmed_flush_lsn, 0),
                                greatest(pg_current_wal_lsn() - restart_lsn, 0)
                         FROM pg_replication_slots WHERE database = current_database()
-                        """, row -> new Slot(row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getLong(4), row.getLong(5)))
+                        """,
+                        row -> new Slot(
+                                row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getLong(4), row.getLong(5)))
                 .stream()
                 .collect(Collectors.toMap(Slot::name, slot -> slot));
     }
@@ -42,7 +46,8 @@ public record Slot(String name, boolean active, boolean lost, long lagBytes, lon
      * @param wanted the slots; asked again while waiting, so that a shard that dies can drop out
      * @return the slots that are still behind when the time is up
      */
-    public static List<String> awaitCaughtUp(Session reference, Supplier<Collection<String>> wanted, Duration patience) {
+    public static List<String> awaitCaughtUp(
+            Session reference, Supplier<Collection<String>> wanted, Duration patience) {
         String target = reference.text("SELECT pg_current_wal_flush_lsn()");
         long start = System.nanoTime();
         while (true) {

@@ -45,9 +45,11 @@ public record Subscription(Database reference, Database shard, SystemSchema.Iden
                 """ + OWN);
     }
 
-/** How often applying a change has failed since the subscription was made. */
+    /** How often applying a change has failed since the subscription was made. */
     public static long applyErrors(Session shard) {
-        return shard.number("SELECT coalesce(sum(apply_error_count), 0) FROM pg_stat_subscription_stats WHERE subid = (SELECT s.oid " + OWN + ")");
+        return shard.number(
+                "SELECT coalesce(sum(apply_error_count), 0) FROM pg_stat_subscription_stats WHERE subid = (SELECT s.oid "
+                        + OWN + ")");
     }
 
     /** Returns how the copies differed. */
@@ -57,14 +59,18 @@ public record Subscription(Database reference, Database shard, SystemSchema.Iden
         replication.setReplication("database");
         replication.setPreferQueryMode(PreferQueryMode.SIMPLE);
         List<TableCopy.Difference> differences = new ArrayList<>();
-        try (Session source = reference.connect(replication); Session copy = identity.connect(shard)) {
+        try (Session source = reference.connect(replication);
+                Session copy = identity.connect(shard)) {
             source.execute("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
             source.execute("CREATE_REPLICATION_SLOT " + slotName() + " LOGICAL pgoutput USE_SNAPSHOT");
             copy.transaction(() -> {
                 differences.addAll(TableCopy.repair(source, copy, catalog));
-copy.execute("UPDATE _fanfold.node SET copied_in = _fanfold.incarnation('_fanfold.node')");
-                withConnectionString(copy, "CREATE SUBSCRIPTION " + NAME + " CONNECTION %L PUBLICATION " + Publication.NAME
-                        + " WITH (create_slot = false, copy_data = false, synchronous_commit = local, slot_name = " + slotName() + ")");
+                copy.execute("UPDATE _fanfold.node SET copied_in = _fanfold.incarnation('_fanfold.node')");
+                withConnectionString(
+                        copy,
+                        "CREATE SUBSCRIPTION " + NAME + " CONNECTION %L PUBLICATION " + Publication.NAME
+                                + " WITH (create_slot = false, copy_data = false, synchronous_commit = local, slot_name = "
+                                + slotName() + ")");
             });
         }
         return differences;
@@ -92,12 +98,17 @@ copy.execute("UPDATE _fanfold.node SET copied_in = _fanfold.incarnation('_fanfol
         settings.put("user", sourceUrl.user());
         settings.put("dbname", sourceUrl.database());
         settings.put("connect_timeout", "10");
-        reference.passwords().of(sourceUrl)
+        reference
+                .passwords()
+                .of(sourceUrl)
                 .or(() -> reference.passwords().of(reference.url()))
                 .ifPresent(password -> settings.put("password", password));
-        copy.update("SELECT set_config('fanfold.source', ?, true) IS NULL", settings.entrySet().stream()
-                .map(setting -> setting.getKey() + "='" + setting.getValue().replaceAll("['\\\\]", "\\\\$0") + "'")
-                .collect(joining(" ")));
+        copy.update(
+                "SELECT set_config('fanfold.source', ?, true) IS NULL",
+                settings.entrySet().stream()
+                        .map(setting ->
+                                setting.getKey() + "='" + setting.getValue().replaceAll("['\\\\]", "\\\\$0") + "'")
+                        .collect(joining(" ")));
         copy.execute("""
                 DO $$ BEGIN
                     EXECUTE format(%s, current_setting('fanfold.source'));

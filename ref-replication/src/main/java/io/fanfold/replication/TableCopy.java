@@ -27,12 +27,16 @@ public final class TableCopy {
 
     /** A short text that two databases agree on just when the table has the same rows in both. */
     public static String digest(Session session, String table) {
-        return session.text("SELECT concat(count(*), ':', sum(('x' || left(md5(ROW(t.*)::text), 16))::bit(64)::bigint)) FROM " + table + " t");
+        return session.text(
+                "SELECT concat(count(*), ':', sum(('x' || left(md5(ROW(t.*)::text), 16))::bit(64)::bigint)) FROM "
+                        + table + " t");
     }
 
     /** Call within a transaction on {@code copy}. */
     public static List<Difference> compare(Session source, Session copy, Catalog catalog) {
-        return catalog.reference().stream().map(table -> stage(source, copy, table)).toList();
+        return catalog.reference().stream()
+                .map(table -> stage(source, copy, table))
+                .toList();
     }
 
     /** Call within a transaction on {@code copy}. Refuses to remove a row that sharded rows there refer to. */
@@ -56,20 +60,28 @@ public final class TableCopy {
             return new Difference(table.name(), 0, 0, 0);
         }
         String select = "SELECT " + identifiers(table.relation().storedColumns()) + " FROM " + table.sql();
-        copy.execute("DROP TABLE IF EXISTS pg_temp.staged, pg_temp.gone; CREATE TEMP TABLE staged ON COMMIT DROP AS " + select + " LIMIT 0");
+        copy.execute("DROP TABLE IF EXISTS pg_temp.staged, pg_temp.gone; CREATE TEMP TABLE staged ON COMMIT DROP AS "
+                + select + " LIMIT 0");
         transfer(source, "COPY (" + select + ") TO STDOUT", copy, "COPY pg_temp.staged FROM STDIN");
         copy.execute("ANALYZE pg_temp.staged");
-        return copy.list("""
+        return copy.list(
+                        """
                 SELECT count(*) FILTER (WHERE t.%1$s IS NULL), count(*) FILTER (WHERE s.%1$s IS NULL),
                        count(*) FILTER (WHERE s.%1$s IS NOT NULL AND t.%1$s IS NOT NULL)
                 FROM pg_temp.staged s FULL JOIN %2$s t ON %3$s WHERE %4$s IS NOT TRUE
-                """.formatted(identifier(table.relation().primaryKey().get(0)), table.sql(), sameKey(table), sameRow(table)),
-                row -> new Difference(table.name(), row.getLong(1), row.getLong(2), row.getLong(3))).get(0);
+                """.formatted(
+                                        identifier(table.relation().primaryKey().get(0)),
+                                        table.sql(),
+                                        sameKey(table),
+                                        sameRow(table)),
+                        row -> new Difference(table.name(), row.getLong(1), row.getLong(2), row.getLong(3)))
+                .get(0);
     }
 
     private static void apply(Session copy, Catalog catalog, Table table) {
         List<String> columns = table.relation().storedColumns();
-        String differs = "NOT EXISTS (SELECT FROM pg_temp.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
+        String differs =
+                "NOT EXISTS (SELECT FROM pg_temp.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
         // Blocks foreign key checks, which would miss a row between its deletion and its return.
         copy.execute("""
                 LOCK %1$s IN EXCLUSIVE MODE;
@@ -89,13 +101,16 @@ public final class TableCopy {
     // By text, because some types have no equality, and others call 1.0 and 1.00 equal.
     private static String sameRow(Table table) {
         List<String> columns = table.relation().storedColumns();
-        return "(ROW(" + Referrer.columns("s", columns) + ")::text = ROW(" + Referrer.columns("t", columns) + ")::text)";
+        return "(ROW(" + Referrer.columns("s", columns) + ")::text = ROW(" + Referrer.columns("t", columns)
+                + ")::text)";
     }
 
     private static void transfer(Session source, String copyOut, Session target, String copyIn) {
         try {
-            CopyOut out = source.connection().unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
-            CopyIn in = target.connection().unwrap(PGConnection.class).getCopyAPI().copyIn(copyIn);
+            CopyOut out =
+                    source.connection().unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
+            CopyIn in =
+                    target.connection().unwrap(PGConnection.class).getCopyAPI().copyIn(copyIn);
             try {
                 for (byte[] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
                     in.writeToCopy(row, 0, row.length);

@@ -43,8 +43,8 @@ public record Database(String label, DatabaseUrl url, Passwords passwords) {
 
     public Session connect(DataSource source) {
         try {
- return new Session(label, source.getConnection()).begunWith(SESSION_SETTINGS);
-} catch (SQLException e) {
+            return new Session(label, source.getConnection()).begunWith(SESSION_SETTINGS);
+        } catch (SQLException e) {
             throw SqlErrors.unreachable(label, e);
         }
     }

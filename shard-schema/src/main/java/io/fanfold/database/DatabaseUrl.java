@@ -37,7 +37,8 @@ public record DatabaseUrl(String user, String host, int port, String database, S
                     .withHint("Give the password in PGPASSWORD or in a pgpass file (PGPASSFILE, or ~/.pgpass).");
         }
         SortedMap<String, String> options = new TreeMap<>();
-        for (String option : parts.group(6) == null ? new String[0] : parts.group(6).split("&", -1)) {
+        for (String option :
+                parts.group(6) == null ? new String[0] : parts.group(6).split("&", -1)) {
             String[] pair = option.split("=", 2);
             if (pair.length != 2 || !OPTIONS.contains(pair[0])) {
                 throw ErrorCode.BAD_PARAMETER

@@ -38,8 +38,12 @@ public final class Json {
     public static FanfoldException malformed(IOException failure) {
         String details = failure.getMessage();
         if (failure instanceof JsonProcessingException known) {
-            details = known.getOriginalMessage().replaceAll(" \\((start marker|for \\w+ starting) at .*|: enable `.*|, from `.*", "")
-                    + (known.getLocation() == null ? "" : " at line " + known.getLocation().getLineNr() + ", column " + known.getLocation().getColumnNr());
+            details = known.getOriginalMessage()
+                            .replaceAll(" \\((start marker|for \\w+ starting) at .*|: enable `.*|, from `.*", "")
+                    + (known.getLocation() == null
+                            ? ""
+                            : " at line " + known.getLocation().getLineNr() + ", column "
+                                    + known.getLocation().getColumnNr());
         }
         return ErrorCode.BAD_BODY.error("The body is not valid JSON").withDetails(details);
     }

@@ -28,7 +28,10 @@ public final class Quote {
     public static String array(Iterable<? extends @Nullable String> elements) {
         StringJoiner text = new StringJoiner(",", "{", "}");
         for (String element : elements) {
-            text.add(element == null ? "NULL" : '"' + element.replace("\\", "\\\\").replace("\"", "\\\"") + '"');
+            text.add(
+                    element == null
+                            ? "NULL"
+                            : '"' + element.replace("\\", "\\\\").replace("\"", "\\\"") + '"');
         }
         return text.toString();
     }

@@ -36,17 +36,17 @@ public final class Session implements AutoCloseable {
     }
 
     /** This session, once {@code sql} has run on it. If that fails, the session is closed. */
-public Session begunWith(String sql) {
-    try {
-        execute(sql);
-        return this;
-    } catch (FanfoldException e) {
-        close();
-        throw e;
+    public Session begunWith(String sql) {
+        try {
+            execute(sql);
+            return this;
+        } catch (FanfoldException e) {
+            close();
+            throw e;
+        }
     }
-}
 
-/** Runs one or more statements as they are written. */
+    /** Runs one or more statements as they are written. */
     public void execute(String sql) {
         resultsOnce(sql, row -> true);
     }
@@ -139,7 +139,8 @@ public Session begunWith(String sql) {
         }
     }
 
-    private static <T> List<List<T>> collect(Statement statement, boolean first, RowReader<T> reader) throws SQLException {
+    private static <T> List<List<T>> collect(Statement statement, boolean first, RowReader<T> reader)
+            throws SQLException {
         List<List<T>> results = new ArrayList<>(2);
         for (boolean rows = first; rows || statement.getLargeUpdateCount() >= 0; rows = statement.getMoreResults()) {
             if (rows) {

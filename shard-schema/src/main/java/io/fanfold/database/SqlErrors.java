@@ -19,8 +19,8 @@ public final class SqlErrors {
             return unreachable(database, failure);
         }
         String message = String.valueOf(server == null ? failure.getMessage() : server.getMessage());
-        FanfoldException translated =
-                new FanfoldException(kind, state, kind.httpStatus() >= 500 ? "On " + database + ": " + message : message);
+        FanfoldException translated = new FanfoldException(
+                kind, state, kind.httpStatus() >= 500 ? "On " + database + ": " + message : message);
         if (server != null) {
             translated.withDetails(server.getDetail()).withHint(server.getHint());
         }
@@ -40,8 +40,8 @@ public final class SqlErrors {
             case "FF002" -> ErrorCode.READ_ONLY;
             case "FF003" -> ErrorCode.MISCONFIGURED;
             case "FF018" -> ErrorCode.STORE_MOVED;
-case "FF009" -> ErrorCode.CROSS_SHARD;
-case "FF008" -> ErrorCode.BAD_ID;
+            case "FF009" -> ErrorCode.CROSS_SHARD;
+            case "FF008" -> ErrorCode.BAD_ID;
             case "23503", "23505", "23P01", "23001", "40001", "40P01" -> ErrorCode.CONSTRAINT_CONFLICT;
             case "42501" -> ErrorCode.FORBIDDEN;
             case "57014" -> ErrorCode.DEADLINE;

@@ -49,7 +49,7 @@ public enum ErrorCode {
     KEY_REUSED(422, "FF016"),
     OUTCOME_UNKNOWN(504, "FF017"),
     STORE_MOVED(503, "FF018"),
-INTERNAL(500, "FF099");
+    INTERNAL(500, "FF099");
 
     private final int httpStatus;
     private final String code;

@@ -40,10 +40,13 @@ public record Catalog(SortedMap<String, Table> tables) {
     static Catalog of(
             Map<String, Relation> relations, Set<String> sharded, Set<String> reference, Map<String, String> parents) {
         Map<String, Set<String>> seedColumns = new HashMap<>();
-        List<Relation> shardedRelations =
-                relations.values().stream().filter(relation -> sharded.contains(relation.name())).toList();
+        List<Relation> shardedRelations = relations.values().stream()
+                .filter(relation -> sharded.contains(relation.name()))
+                .toList();
         for (Relation relation : shardedRelations) {
-            seedColumns.put(relation.name(), new LinkedHashSet<>(idColumn(relation, sharded).stream().toList()));
+            seedColumns.put(
+                    relation.name(),
+                    new LinkedHashSet<>(idColumn(relation, sharded).stream().toList()));
         }
         // A column that refers to a seed column is one too, so repeat until the set stops growing.
         for (boolean grown = true; grown; ) {
@@ -51,8 +54,11 @@ public record Catalog(SortedMap<String, Table> tables) {
             for (Relation relation : shardedRelations) {
                 for (ForeignKey key : relation.foreignKeys()) {
                     for (int i = 0; i < key.columns().size(); i++) {
-                        if (seedColumns.getOrDefault(key.target(), Set.of()).contains(key.targetColumns().get(i))) {
-                            grown |= requireNonNull(seedColumns.get(relation.name())).add(key.columns().get(i));
+                        if (seedColumns
+                                .getOrDefault(key.target(), Set.of())
+                                .contains(key.targetColumns().get(i))) {
+                            grown |= requireNonNull(seedColumns.get(relation.name()))
+                                    .add(key.columns().get(i));
                         }
                     }
                 }
@@ -75,7 +81,8 @@ public record Catalog(SortedMap<String, Table> tables) {
     public void save(Session session) {
         session.execute("DELETE FROM _fanfold.tables");
         for (Table table : tables.values()) {
-            String parent = table.parent() == null ? null : table(table.parent()).sql();
+            String parent =
+                    table.parent() == null ? null : table(table.parent()).sql();
             session.update("INSERT INTO _fanfold.tables VALUES (?, ?, ?)", table.sql(), table.sharded(), parent);
         }
     }
@@ -119,7 +126,8 @@ public record Catalog(SortedMap<String, Table> tables) {
                 .filter(column -> column.sequence() != null)
                 .findFirst()
                 .or(() -> candidates.stream()
-                        .filter(column -> keyIsId && (candidates.size() == 1 || column.name().equals("id")))
+                        .filter(column -> keyIsId
+                                && (candidates.size() == 1 || column.name().equals("id")))
                         .findFirst())
                 .map(Column::name);
     }

@@ -20,7 +20,22 @@ public record ColumnType(
 
     /** The types whose text form Fanfold understands. Everything about any {@code OTHER} is left to PostgreSQL. */
     public enum Kind {
-        INTEGER, NUMERIC, FLOAT, BOOLEAN, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, UUID, TEXT, PADDED_TEXT, ENUM, JSON, JSONB, BYTEA, OTHER
+        INTEGER,
+        NUMERIC,
+        FLOAT,
+        BOOLEAN,
+        DATE,
+        TIME,
+        TIMESTAMP,
+        TIMESTAMPTZ,
+        UUID,
+        TEXT,
+        PADDED_TEXT,
+        ENUM,
+        JSON,
+        JSONB,
+        BYTEA,
+        OTHER
     }
 
     public static ColumnType of(String sql, Kind kind) {

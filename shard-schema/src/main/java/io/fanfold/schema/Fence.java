@@ -11,7 +11,9 @@ import io.fanfold.database.Session;
  */
 public record Fence(long epoch, long revision) {
     public static Fence read(Session session) {
-        return session.list("SELECT epoch, revision FROM _fanfold.node", row -> new Fence(row.getLong(1), row.getLong(2))).get(0);
+        return session.list(
+                        "SELECT epoch, revision FROM _fanfold.node", row -> new Fence(row.getLong(1), row.getLong(2)))
+                .get(0);
     }
 
     /** Lowers neither number. Waits for the writes under way, and holds new ones back until this transaction ends. */

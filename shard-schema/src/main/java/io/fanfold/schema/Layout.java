@@ -37,8 +37,10 @@ public record Layout(
         try {
             document = YAML.readTree(yaml);
         } catch (JsonProcessingException e) {
-            String line = e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
-            throw refusal("is not valid YAML" + line).withDetails(e.getOriginalMessage().strip());
+            String line =
+                    e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
+            throw refusal("is not valid YAML" + line)
+                    .withDetails(e.getOriginalMessage().strip());
         }
         if (!document.isObject()) {
             throw refusal("must list the tables, as in \"sharded: [orders]\"");
@@ -58,8 +60,12 @@ public record Layout(
         } else if (parent != null) {
             parent.properties().forEach(pair -> parents.put(pair.getKey(), name("parent", pair.getValue())));
         }
-        return new Layout(names(sections, "sharded"), names(sections, "reference"), names(sections, "unmanaged"),
-                parents, names(sections, "unique_per_shard"));
+        return new Layout(
+                names(sections, "sharded"),
+                names(sections, "reference"),
+                names(sections, "unmanaged"),
+                parents,
+                names(sections, "unique_per_shard"));
     }
 
     /** This layout with each name spelled as its table is, where just one table differs from it only by letter case. */
@@ -73,8 +79,12 @@ public record Layout(
                 names -> names.stream().map(spell).collect(Collectors.toCollection(TreeSet::new));
         Map<String, String> spelledParents = new TreeMap<>();
         parents.forEach((child, parent) -> spelledParents.put(spell.apply(child), spell.apply(parent)));
-        return new Layout(spellAll.apply(sharded), spellAll.apply(reference), spellAll.apply(unmanaged),
-                spelledParents, uniquePerShard);
+        return new Layout(
+                spellAll.apply(sharded),
+                spellAll.apply(reference),
+                spellAll.apply(unmanaged),
+                spelledParents,
+                uniquePerShard);
     }
 
     private static Set<String> names(Map<String, JsonNode> sections, String key) {

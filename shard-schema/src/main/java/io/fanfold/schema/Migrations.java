@@ -38,8 +38,10 @@ public record Migrations(Database database, SchemaFolder folder) {
 
     /** The scripts that have not run here, in the order in which they will. */
     public List<String> pending() {
-forgetFailures();
-        return call(() -> Arrays.stream(configuration().load().info().pending()).map(MigrationInfo::getScript).toList());
+        forgetFailures();
+        return call(() -> Arrays.stream(configuration().load().info().pending())
+                .map(MigrationInfo::getScript)
+                .toList());
     }
 
     /** The newest version that has run on the session's database. */
@@ -54,62 +56,69 @@ forgetFailures();
     }
 
     /** Fails if a script that has run here has been changed or removed since. */
-public void validate() {
-forgetFailures();
-    call(() -> {
-        configuration().ignoreMigrationPatterns("*:pending", "repeatable:missing").load().validate();
-        return true;
-    });
-}
+    public void validate() {
+        forgetFailures();
+        call(() -> {
+            configuration()
+                    .ignoreMigrationPatterns("*:pending", "repeatable:missing")
+                    .load()
+                    .validate();
+            return true;
+        });
+    }
 
-/**
- * Runs all scripts of a new database in one transaction, lets {@code check} look at the result, and rolls back. So
- * a schema that is refused leaves nothing behind, and its files can still be edited. Scripts that cannot share a
- * transaction are not rehearsed.
- */
-public void rehearse(Consumer<Session> check) {
-    List<String> scripts = pending();
-    FanfoldException enough = ErrorCode.MIGRATION_FAILED.error("The rehearsal is over");
-    try {
-        call(() -> configuration().group(true).callbacks(new Bridge(new Hooks() {
-            @Override
-            public void before(Step step) {
-                if (!step.transactional()) {
-                    throw enough;
-                }
-            }
+    /**
+     * Runs all scripts of a new database in one transaction, lets {@code check} look at the result, and rolls back. So
+     * a schema that is refused leaves nothing behind, and its files can still be edited. Scripts that cannot share a
+     * transaction are not rehearsed.
+     */
+    public void rehearse(Consumer<Session> check) {
+        List<String> scripts = pending();
+        FanfoldException enough = ErrorCode.MIGRATION_FAILED.error("The rehearsal is over");
+        try {
+            call(() -> configuration()
+                    .group(true)
+                    .callbacks(new Bridge(new Hooks() {
+                        @Override
+                        public void before(Step step) {
+                            if (!step.transactional()) {
+                                throw enough;
+                            }
+                        }
 
-            @Override
-            public void after(Step step) {
-                if (step.script().equals(scripts.get(scripts.size() - 1))) {
-                    check.accept(step.session());
-                    throw enough;
-                }
+                        @Override
+                        public void after(Step step) {
+                            if (step.script().equals(scripts.get(scripts.size() - 1))) {
+                                check.accept(step.session());
+                                throw enough;
+                            }
+                        }
+                    }))
+                    .load()
+                    .migrate());
+        } catch (FanfoldException e) {
+            // Flyway's own refusal to group has no SQLSTATE; 55P04 is an enum value used where it was added.
+            if (!Set.of(ErrorCode.MIGRATION_FAILED.code(), "55P04").contains(e.code())) {
+                throw e;
             }
-        })).load().migrate());
-    } catch (FanfoldException e) {
-        // Flyway's own refusal to group has no SQLSTATE; 55P04 is an enum value used where it was added.
-        if (!Set.of(ErrorCode.MIGRATION_FAILED.code(), "55P04").contains(e.code())) {
-            throw e;
         }
     }
-}
 
-/** Records the folder's versions as run, on a database that already has their tables. */
+    /** Records the folder's versions as run, on a database that already has their tables. */
     public void baseline(String version) {
         call(() -> configuration().baselineVersion(version).load().baseline());
     }
 
     /** A script that failed outside a transaction is recorded as failed, and should be tried again. */
-private void forgetFailures() {
-    try (Session session = database.connect()) {
-        if (session.test("SELECT to_regclass('public." + HISTORY + "') IS NOT NULL")) {
-            session.execute("DELETE FROM public." + HISTORY + " WHERE NOT success");
+    private void forgetFailures() {
+        try (Session session = database.connect()) {
+            if (session.test("SELECT to_regclass('public." + HISTORY + "') IS NOT NULL")) {
+                session.execute("DELETE FROM public." + HISTORY + " WHERE NOT success");
+            }
         }
     }
-}
 
-private FluentConfiguration configuration() {
+    private FluentConfiguration configuration() {
         FluentConfiguration configuration = Flyway.configure()
                 .dataSource(database.dataSource())
                 .loggers("slf4j")
@@ -121,14 +130,15 @@ private FluentConfiguration configuration() {
                 .baselineOnMigrate(true)
                 .baselineVersion("0")
                 .placeholderReplacement(false)
-                .ignoreMigrationPatterns("*:future", "repeatable:missing")
-                ;
-// One connection: the history commits with the script, and CREATE INDEX CONCURRENTLY waits for no other.
-configuration.getConfigurationExtension(PostgreSQLConfigurationExtension.class).setTransactionalLock(false);
-return configuration;
-}
+                .ignoreMigrationPatterns("*:future", "repeatable:missing");
+        // One connection: the history commits with the script, and CREATE INDEX CONCURRENTLY waits for no other.
+        configuration
+                .getConfigurationExtension(PostgreSQLConfigurationExtension.class)
+                .setTransactionalLock(false);
+        return configuration;
+    }
 
-private <T> T call(Supplier<T> flyway) {
+    private <T> T call(Supplier<T> flyway) {
         try {
             return flyway.get();
         } catch (FlywayException e) {
@@ -140,7 +150,8 @@ private <T> T call(Supplier<T> flyway) {
                     state = failure.getSQLState();
                 }
             }
-            String details = String.valueOf(e.getMessage()).lines()
+            String details = String.valueOf(e.getMessage())
+                    .lines()
                     .filter(line -> !line.isBlank() && !line.matches("-+|(Error Code|Location|Statement|Need more).*"))
                     .map(line -> line.replace(", or run repair to update the schema history", ""))
                     .collect(joining("\n"));
@@ -167,7 +178,10 @@ private <T> T call(Supplier<T> flyway) {
             Session session = new Session(database.label(), context.getConnection());
             Step step;
             try {
-                step = new Step(context.getMigrationInfo().getScript(), session, !session.connection().getAutoCommit());
+                step = new Step(
+                        context.getMigrationInfo().getScript(),
+                        session,
+                        !session.connection().getAutoCommit());
             } catch (SQLException e) {
                 throw SqlErrors.translate(database.label(), e);
             }

@@ -55,13 +55,18 @@ public record Relation(
     }
 
     public Column column(String column) {
-        return findColumn(column).orElseThrow(() -> ErrorCode.UNKNOWN_COLUMN
-                .error("Table \"" + name + "\" has no column \"" + column + "\"")
-                .withHint("Its columns are " + columns.stream().map(Column::name).collect(joining(", ")) + "."));
+        return findColumn(column)
+                .orElseThrow(() -> ErrorCode.UNKNOWN_COLUMN
+                        .error("Table \"" + name + "\" has no column \"" + column + "\"")
+                        .withHint("Its columns are "
+                                + columns.stream().map(Column::name).collect(joining(", ")) + "."));
     }
 
     /** The columns that an insert or a copy can fill. */
     public List<String> storedColumns() {
-        return columns.stream().filter(column -> !column.generated()).map(Column::name).toList();
+        return columns.stream()
+                .filter(column -> !column.generated())
+                .map(Column::name)
+                .toList();
     }
 }

@@ -38,7 +38,8 @@ public record SchemaFolder(String layoutText, SortedMap<String, String> scripts)
             for (Path file : files.filter(Files::isRegularFile).toList()) {
                 String name = file.getFileName().toString();
                 boolean hidden = ("/" + folder.toRealPath().relativize(file)).contains("/.");
-                if (!hidden && name.toLowerCase(Locale.ROOT).endsWith(".sql")
+                if (!hidden
+                        && name.toLowerCase(Locale.ROOT).endsWith(".sql")
                         && scripts.put(scriptName(name), text(file)) != null) {
                     throw ErrorCode.SCHEMA_REFUSED.error("Two files in " + folder + " are named " + name);
                 }
@@ -57,7 +58,10 @@ public record SchemaFolder(String layoutText, SortedMap<String, String> scripts)
     /** The folder that the last complete migration ran. */
     public static Optional<SchemaFolder> load(Session reference) {
         SortedMap<String, String> files = new TreeMap<>();
-        reference.list("SELECT name, content FROM _fanfold.schema_files", row -> Map.entry(row.getString(1), row.getString(2)))
+        reference
+                .list(
+                        "SELECT name, content FROM _fanfold.schema_files",
+                        row -> Map.entry(row.getString(1), row.getString(2)))
                 .forEach(file -> files.put(file.getKey(), file.getValue()));
         return Optional.ofNullable(files.remove(Layout.FILE)).map(layout -> new SchemaFolder(layout, files));
     }
@@ -85,14 +89,17 @@ public record SchemaFolder(String layoutText, SortedMap<String, String> scripts)
         if (!parts.matches()) {
             throw ErrorCode.SCHEMA_REFUSED
                     .error(fileName + " is not named as a migration")
-                    .withHint("Name it V<number>__<description>.sql, with two underscores, or move it out of the folder.");
+                    .withHint(
+                            "Name it V<number>__<description>.sql, with two underscores, or move it out of the folder.");
         }
         return parts.group(1).toUpperCase(Locale.ROOT) + "__" + parts.group(2) + ".sql";
     }
 
     private static String text(Path file) throws IOException {
         if (Files.size(file) > MAX_FILE_BYTES) {
-            throw ErrorCode.SCHEMA_REFUSED.error(file + " is larger than 64 MB").withHint("Split it into several files.");
+            throw ErrorCode.SCHEMA_REFUSED
+                    .error(file + " is larger than 64 MB")
+                    .withHint("Split it into several files.");
         }
         try {
             return Files.readString(file).replaceFirst("^\uFEFF", "").replaceAll("\r\n?", "\n");

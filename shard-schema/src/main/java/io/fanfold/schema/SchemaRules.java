@@ -25,7 +25,11 @@ public final class SchemaRules {
 
     /** The rule that a table breaks. */
     public enum Rule {
-        LISTING, KEY, FOREIGN_KEY, UNIQUE, STORAGE
+        LISTING,
+        KEY,
+        FOREIGN_KEY,
+        UNIQUE,
+        STORAGE
     }
 
     /** @param subject the constraint at fault, or else the table */
@@ -65,22 +69,33 @@ public final class SchemaRules {
                 .toList();
         for (String name : new TreeSet<>(listed)) {
             if (Collections.frequency(listed, name) > 1) {
-                refuse(Rule.LISTING, name, "it is listed twice", "List it under one of sharded, reference and unmanaged");
+                refuse(
+                        Rule.LISTING,
+                        name,
+                        "it is listed twice",
+                        "List it under one of sharded, reference and unmanaged");
             } else if (!relations.containsKey(name) && !layout.unmanaged().contains(name)) {
-                refuse(Rule.LISTING, name, "it is listed, but the migrations create no such table",
+                refuse(
+                        Rule.LISTING,
+                        name,
+                        "it is listed, but the migrations create no such table",
                         "Check its spelling; views and partitions are not listed, and several names go in brackets");
             }
         }
         relations.keySet().stream()
                 .filter(name -> !listed.contains(name))
-                .forEach(name -> refuse(Rule.LISTING, name, "it is not listed", "Add it to sharded, reference or unmanaged"));
+                .forEach(name ->
+                        refuse(Rule.LISTING, name, "it is not listed", "Add it to sharded, reference or unmanaged"));
     }
 
     /** A stated parent wins over a mandatory foreign key, and that over an optional one. */
     private void findParents() {
         layout.parents().forEach((child, parent) -> {
             if (links(child).noneMatch(key -> key.target().equals(parent)) || isAncestor(child, parent)) {
-                refuse(Rule.LISTING, child, parent + " cannot be its parent",
+                refuse(
+                        Rule.LISTING,
+                        child,
+                        parent + " cannot be its parent",
                         "A parent is another sharded table that it has a foreign key to, and not its own descendant");
             } else {
                 parents.put(child, parent);
@@ -100,7 +115,10 @@ public final class SchemaRules {
 
     private void adopt(String child, String parent) {
         if (isAncestor(child, parent)) {
-            refuse(Rule.LISTING, child, "it and " + parent + " refer to each other, so either could be the parent",
+            refuse(
+                    Rule.LISTING,
+                    child,
+                    "it and " + parent + " refer to each other, so either could be the parent",
                     "Say which with \"parent: {" + child + ": " + parent + "}\" or the reverse");
         } else {
             parents.put(child, parent);
@@ -118,17 +136,24 @@ public final class SchemaRules {
     private Stream<ForeignKey> links(String table) {
         return Stream.ofNullable(layout.sharded().contains(table) ? relations.get(table) : null)
                 .flatMap(relation -> relation.foreignKeys().stream())
-                .filter(key -> layout.sharded().contains(key.target()) && !key.target().equals(table));
+                .filter(key ->
+                        layout.sharded().contains(key.target()) && !key.target().equals(table));
     }
 
     private boolean isMandatory(String table, ForeignKey key) {
-        return key.columns().stream().map(requireNonNull(relations.get(table))::column).noneMatch(Column::nullable);
+        return key.columns().stream()
+                .map(requireNonNull(relations.get(table))::column)
+                .noneMatch(Column::nullable);
     }
 
     private void check(Table table) {
         Relation relation = table.relation();
         if (relation.inherits()) {
-            refuse(Rule.STORAGE, table.name(), "it uses table inheritance", "Use declarative partitions, or list it as unmanaged");
+            refuse(
+                    Rule.STORAGE,
+                    table.name(),
+                    "it uses table inheritance",
+                    "Use declarative partitions, or list it as unmanaged");
         }
         relation.foreignKeys().forEach(key -> checkForeignKey(table, key));
         if (table.sharded()) {
@@ -137,27 +162,38 @@ public final class SchemaRules {
             refuse(Rule.KEY, table.name(), "a reference table needs a primary key", "Add one");
         } else if (relation.unlogged()) {
             refuse(Rule.STORAGE, table.name(), "an unlogged table cannot be replicated", "Make it logged");
-        } else if (relation.uniqueKeys().stream().anyMatch(key -> key.deferrable() && key.columns().equals(relation.primaryKey()))) {
+        } else if (relation.uniqueKeys().stream()
+                .anyMatch(key -> key.deferrable() && key.columns().equals(relation.primaryKey()))) {
             refuse(Rule.KEY, table.name(), "replication cannot use a deferrable primary key", "Make it NOT DEFERRABLE");
         }
     }
 
     private void checkSharded(Table table) {
         Relation relation = table.relation();
-        if (table.isRoot() ? table.idColumn() == null : Collections.disjoint(table.seedColumns(), relation.primaryKey())) {
+        if (table.isRoot()
+                ? table.idColumn() == null
+                : Collections.disjoint(table.seedColumns(), relation.primaryKey())) {
             String key = relation.primaryKey().stream()
                     .map(name -> name + " " + relation.column(name).type().sql())
                     .collect(joining(", "));
-            refuse(Rule.KEY, table.name(),
-                    (key.isEmpty() ? "it has no primary key" : "its primary key is (" + key + ")") + ", and IDs need a bigint key",
-                    "Give it a bigint primary key" + (table.isRoot() ? "" : ", or one that contains its parent's bigint ID"));
+            refuse(
+                    Rule.KEY,
+                    table.name(),
+                    (key.isEmpty() ? "it has no primary key" : "its primary key is (" + key + ")")
+                            + ", and IDs need a bigint key",
+                    "Give it a bigint primary key"
+                            + (table.isRoot() ? "" : ", or one that contains its parent's bigint ID"));
             return;
         }
         for (UniqueKey key : relation.uniqueKeys()) {
-            boolean local = key.columns().stream().anyMatch(name ->
-                    table.seedColumns().contains(name) && !(key.nullsCollide() && relation.column(name).nullable()));
+            boolean local = key.columns().stream()
+                    .anyMatch(name -> table.seedColumns().contains(name)
+                            && !(key.nullsCollide() && relation.column(name).nullable()));
             if (!local && layout.uniquePerShard().stream().noneMatch(key.name()::equalsIgnoreCase)) {
-                violations.add(new Violation(Rule.UNIQUE, table.name(), key.name(),
+                violations.add(new Violation(
+                        Rule.UNIQUE,
+                        table.name(),
+                        key.name(),
                         "no single shard can enforce the constraint " + key.name(),
                         "Add " + String.join(" or ", table.seedColumns()) + " to it, drop it, or list it under"
                                 + " unique_per_shard to have it hold within each shard only"));
@@ -167,21 +203,30 @@ public final class SchemaRules {
 
     private void checkForeignKey(Table table, ForeignKey key) {
         Table target = catalog.tables().get(key.target());
-        BiConsumer<String, String> refuse = (reason, remedy) -> violations.add(new Violation(Rule.FOREIGN_KEY,
-                table.name(), key.name(), "its foreign key " + key.name() + " refers to " + key.target() + ", " + reason, remedy));
+        BiConsumer<String, String> refuse = (reason, remedy) -> violations.add(new Violation(
+                Rule.FOREIGN_KEY,
+                table.name(),
+                key.name(),
+                "its foreign key " + key.name() + " refers to " + key.target() + ", " + reason,
+                remedy));
         if (target == null) {
             if (layout.unmanaged().contains(key.target())) {
                 refuse.accept("which is unmanaged", "Drop the key, or list " + key.target() + " as reference");
             }
         } else if (target.sharded() && !table.sharded()) {
-            refuse.accept("but a reference table cannot depend on a sharded one",
+            refuse.accept(
+                    "but a reference table cannot depend on a sharded one",
                     "Drop the key, or list " + table.name() + " as sharded");
-        } else if (target.sharded() && !catalog.rootOf(target).name().equals(catalog.rootOf(table).name())) {
-            refuse.accept("which is in another family than its parent " + table.parent() + " and may be on any shard",
+        } else if (target.sharded()
+                && !catalog.rootOf(target).name().equals(catalog.rootOf(table).name())) {
+            refuse.accept(
+                    "which is in another family than its parent " + table.parent() + " and may be on any shard",
                     "Drop the key, or list one of the two families as reference");
-        } else if (target.sharded() && !target.seedColumns().isEmpty()
+        } else if (target.sharded()
+                && !target.seedColumns().isEmpty()
                 && Collections.disjoint(target.seedColumns(), key.targetColumns())) {
-            refuse.accept("but not by an ID, so the shard of that row is unknown",
+            refuse.accept(
+                    "but not by an ID, so the shard of that row is unknown",
                     "Refer to " + String.join(" or ", target.seedColumns()));
         }
     }

@@ -29,7 +29,8 @@ record ScriptResources(SchemaFolder folder) implements ResourceProvider {
     @Override
     public Collection<LoadableResource> getResources(String prefix, String[] suffixes) {
         return folder.scripts().keySet().stream()
-                .filter(name -> name.startsWith(prefix) && Arrays.stream(suffixes).anyMatch(name::endsWith))
+                .filter(name ->
+                        name.startsWith(prefix) && Arrays.stream(suffixes).anyMatch(name::endsWith))
                 .map(name -> requireNonNull(getResource(name)))
                 .toList();
     }

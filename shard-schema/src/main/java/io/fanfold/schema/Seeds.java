@@ -19,7 +19,8 @@ public final class Seeds {
 
     /** Idempotent. Call within a transaction. */
     public static void install(Session shard, Catalog catalog, int seed) {
-        shard.execute("DELETE FROM _fanfold.seeds WHERE relation NOT IN (SELECT relation FROM _fanfold.tables WHERE sharded)");
+        shard.execute(
+                "DELETE FROM _fanfold.seeds WHERE relation NOT IN (SELECT relation FROM _fanfold.tables WHERE sharded)");
         for (Table table : catalog.sharded()) {
             if (table.idColumn() != null && !shard.test("""
                     SELECT true FROM _fanfold.seeds JOIN pg_sequence ON seqrelid = counter
@@ -33,40 +34,50 @@ public final class Seeds {
     }
 
     /** Where each counter stands. */
-public static Map<String, Long> positions(Session shard) {
-    return shard.list("""
+    public static Map<String, Long> positions(Session shard) {
+        return shard.list("""
             SELECT counter::oid, coalesce(pg_sequence_last_value(counter), 0) FROM _fanfold.seeds JOIN pg_sequence ON seqrelid = counter
             """, row -> Map.entry(row.getString(1), row.getLong(2))).stream()
-            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-}
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    }
 
-/** Has each counter that a script has set back jump past its high-water mark. */
-public static void disarmRewound(Session shard, Map<String, Long> before) {
-    positions(shard).forEach((counter, position) -> {
-        if (position < before.getOrDefault(counter, 0L)) {
-            shard.update("UPDATE _fanfold.seeds SET incarnation = NULL WHERE counter = ?::oid", counter);
-        }
-    });
-}
+    /** Has each counter that a script has set back jump past its high-water mark. */
+    public static void disarmRewound(Session shard, Map<String, Long> before) {
+        positions(shard).forEach((counter, position) -> {
+            if (position < before.getOrDefault(counter, 0L)) {
+                shard.update("UPDATE _fanfold.seeds SET incarnation = NULL WHERE counter = ?::oid", counter);
+            }
+        });
+    }
 
-private static void install(Session shard, Catalog catalog, Table table, Column id, int seed) {
+    private static void install(Session shard, Catalog catalog, Table table, Column id, int seed) {
         String column = identifier(id.name());
         shard.execute("ALTER TABLE " + table.sql() + " DROP CONSTRAINT IF EXISTS fanfold_seed");
-        if (seed > 0 && shard.test("SELECT min(%1$s) >= 0 AND max(%1$s) < %2$d FROM %3$s".formatted(column, Ids.PER_SEED, table.sql()))) {
+        if (seed > 0
+                && shard.test("SELECT min(%1$s) >= 0 AND max(%1$s) < %2$d FROM %3$s"
+                        .formatted(column, Ids.PER_SEED, table.sql()))) {
             moveToSeed(shard, catalog, table, id, seed);
         }
         long lowest = seed == 0 ? Long.MIN_VALUE + 1 : seed * Ids.PER_SEED;
-        if (shard.test("SELECT min(%1$s) < ? OR max(%1$s) >= ? FROM %2$s".formatted(column, table.sql()), lowest, Ids.last(seed))) {
+        if (shard.test(
+                "SELECT min(%1$s) < ? OR max(%1$s) >= ? FROM %2$s".formatted(column, table.sql()),
+                lowest,
+                Ids.last(seed))) {
             throw ErrorCode.SCHEMA_REFUSED
                     .error("On " + shard.label() + ", " + table.name() + " has IDs outside the range of seed " + seed)
                     .withHint("The range ends at " + Ids.last(seed) + ". Renumber those rows.");
         }
         String counter = ownSequence(shard, table, id);
-        long next = Math.max(Ids.first(seed), 1 + shard.number(
-                "SELECT greatest(max(%s), pg_sequence_last_value(?::regclass)) FROM %s".formatted(column, table.sql()),
-                Objects.requireNonNullElse(id.sequence(), counter)));
+        long next = Math.max(
+                Ids.first(seed),
+                1
+                        + shard.number(
+                                "SELECT greatest(max(%s), pg_sequence_last_value(?::regclass)) FROM %s"
+                                        .formatted(column, table.sql()),
+                                Objects.requireNonNullElse(id.sequence(), counter)));
         // The rows were checked just above, through the key's index and under this lock, so no scan is needed.
-        shard.execute("""
+        shard.execute(
+                """
                 ALTER SEQUENCE %1$s AS bigint INCREMENT 1 MINVALUE %2$d MAXVALUE %3$d START %2$d RESTART %4$d CACHE %5$d NO CYCLE;
                 ALTER TABLE %6$s ADD CONSTRAINT fanfold_seed CHECK (%7$s BETWEEN %8$d AND %3$d) NOT VALID
                 """.formatted(counter, Ids.first(seed), Ids.last(seed), next, BLOCK, table.sql(), column, lowest));
@@ -87,8 +98,12 @@ private static void install(Session shard, Catalog catalog, Table table, Column 
         if (owned.isEmpty()) {
             shard.execute("CREATE SEQUENCE %s OWNED BY %s.%s".formatted(counter, table.sql(), identifier(id.name())));
         }
-        if (shard.test("SELECT attidentity = '' FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?", table.sql(), id.name())) {
-            shard.execute("ALTER TABLE %s ALTER %s SET DEFAULT nextval(%s)".formatted(table.sql(), identifier(id.name()), literal(counter)));
+        if (shard.test(
+                "SELECT attidentity = '' FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?",
+                table.sql(),
+                id.name())) {
+            shard.execute("ALTER TABLE %s ALTER %s SET DEFAULT nextval(%s)"
+                    .formatted(table.sql(), identifier(id.name()), literal(counter)));
         }
         return counter;
     }
@@ -109,13 +124,19 @@ private static void install(Session shard, Catalog catalog, Table table, Column 
 
     private static void shift(Session shard, Catalog catalog, Table table, String column, int seed) {
         if (shard.update("UPDATE %1$s SET %2$s = %2$s + %3$d WHERE %2$s < %4$d"
-                .formatted(table.sql(), identifier(column), seed * Ids.PER_SEED, Ids.PER_SEED)) == 0) {
+                        .formatted(table.sql(), identifier(column), seed * Ids.PER_SEED, Ids.PER_SEED))
+                == 0) {
             return;
         }
         for (Table referrer : catalog.sharded()) {
             for (ForeignKey key : referrer.relation().foreignKeys()) {
                 if (key.target().equals(table.name()) && key.targetColumns().contains(column)) {
-                    shift(shard, catalog, referrer, key.columns().get(key.targetColumns().indexOf(column)), seed);
+                    shift(
+                            shard,
+                            catalog,
+                            referrer,
+                            key.columns().get(key.targetColumns().indexOf(column)),
+                            seed);
                 }
             }
         }

@@ -26,7 +26,8 @@ public final class SingleShardObjects {
                 """));
         for (Table table : catalog.sharded()) {
             table.relation().columns().stream()
-                    .filter(column -> column.sequence() != null && !column.name().equals(table.idColumn()))
+                    .filter(column ->
+                            column.sequence() != null && !column.name().equals(table.idColumn()))
                     .forEach(column -> lines.add("sequence behind " + table.name() + "." + column.name()));
         }
         return lines;

@@ -19,16 +19,17 @@ public final class SystemSchema {
     public record Identity(UUID cluster, int seed) {
         /** A statement that fails on any other database. */
         public String check() {
-            return "SELECT _fanfold.expect('" + cluster + "', " + seed + ")"; }
+            return "SELECT _fanfold.expect('" + cluster + "', " + seed + ")";
+        }
 
-public Session connect(Database database) {
-    return connect(database, Duration.ZERO);
-}
+        public Session connect(Database database) {
+            return connect(database, Duration.ZERO);
+        }
 
-/** A session on a database that has been checked to be this one. */
-public Session connect(Database database, Duration patience) {
-    return database.connect(patience).begunWith(check());
-}
+        /** A session on a database that has been checked to be this one. */
+        public Session connect(Database database, Duration patience) {
+            return database.connect(patience).begunWith(check());
+        }
     }
 
     /** Empty for a database that Fanfold has never touched. */
@@ -42,7 +43,9 @@ public Session connect(Database database, Duration patience) {
                     .error("A newer Fanfold wrote " + session.label() + ": it has format " + format)
                     .withHint("Upgrade Fanfold; this release reads format " + FORMAT + ".");
         }
-        return session.list("SELECT cluster, seed FROM _fanfold.node",
+        return session
+                .list(
+                        "SELECT cluster, seed FROM _fanfold.node",
                         row -> new Identity(UUID.fromString(row.getString(1)), row.getInt(2)))
                 .stream()
                 .findFirst();
@@ -51,8 +54,11 @@ public Session connect(Database database, Duration patience) {
     /** Call within a transaction. */
     public static void install(Session session, Identity identity) {
         session.execute(SqlResource.read(SystemSchema.class, "system.sql"));
-        session.update("INSERT INTO _fanfold.node (format, cluster, seed) VALUES (?, ?, ?)",
-                FORMAT, identity.cluster(), identity.seed());
+        session.update(
+                "INSERT INTO _fanfold.node (format, cluster, seed) VALUES (?, ?, ?)",
+                FORMAT,
+                identity.cluster(),
+                identity.seed());
         new Fence(0, 0).raise(session);
     }
 }

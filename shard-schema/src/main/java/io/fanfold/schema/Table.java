@@ -11,7 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param seedColumns the columns whose value, unless null, is an ID of the shard that holds the row
  */
 public record Table(
-        Relation relation, boolean sharded, @Nullable String parent, @Nullable String idColumn, List<String> seedColumns) {
+        Relation relation,
+        boolean sharded,
+        @Nullable String parent,
+        @Nullable String idColumn,
+        List<String> seedColumns) {
     public String name() {
         return relation.name();
     }

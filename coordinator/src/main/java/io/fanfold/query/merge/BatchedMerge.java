@@ -56,7 +56,9 @@ public final class BatchedMerge implements Iterator<Row> {
 
     private List<Row> topUp(Deque<Row> buffer, Iterator<Row> source) {
         long bytes = buffer.stream().mapToLong(Row::bytes).sum();
-        while (buffer.size() <= BATCH_ROWS / sources.size() && bytes <= BATCH_BYTES / sources.size() && source.hasNext()) {
+        while (buffer.size() <= BATCH_ROWS / sources.size()
+                && bytes <= BATCH_BYTES / sources.size()
+                && source.hasNext()) {
             buffer.add(source.next());
             bytes += buffer.getLast().bytes();
         }

@@ -39,7 +39,9 @@ public final class KeyOrder implements Comparator<Row> {
             if (a == null || b == null) {
                 result = Boolean.compare(a == null, b == null) * (part.nullsFirst() ? -1 : 1);
             } else {
-                result = part.descending() ? part.values().compare(b, a) : part.values().compare(a, b);
+                result = part.descending()
+                        ? part.values().compare(b, a)
+                        : part.values().compare(a, b);
             }
             if (result != 0) {
                 return result;

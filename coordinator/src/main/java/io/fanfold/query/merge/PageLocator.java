@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class PageLocator {
     /** Reading this many keys in a row costs about as much as another round. */
     private static final int CHEAP_RUN = 400;
+
     private static final int PARTS_OF_A_GAP = 8;
     /** How many standard deviations from an even interleaving the first reading of a shard allows for. */
     private static final double MARGIN = 2.5;
@@ -87,7 +88,9 @@ public final class PageLocator {
 
     /** The keys of the page, in order. */
     public List<Row> locate(Reader reader) {
-        List<List<Probe>> probes = shards.stream().map(shard -> reach(shard, 0, (double) needed / shards.size())).toList();
+        List<List<Probe>> probes = shards.stream()
+                .map(shard -> reach(shard, 0, (double) needed / shards.size()))
+                .toList();
         while (true) {
             record(probes, reader.read(probes));
             if (shards.stream().mapToLong(shard -> shard.end).sum() <= offset) {
@@ -128,7 +131,8 @@ public final class PageLocator {
         int[] passed = survey.throughPage;
         long atLeast = 0;
         long atMost = shards.stream().mapToLong(shard -> shard.edges[1] - 1).sum();
-        Iterator<Row> marks = merge.of(shards.stream().map(shard -> List.copyOf(shard.marks.values())).toList());
+        Iterator<Row> marks = merge.of(
+                shards.stream().map(shard -> List.copyOf(shard.marks.values())).toList());
         while (atLeast < needed && marks.hasNext()) {
             Row mark = marks.next();
             Shard shard = shards.get(mark.source());
@@ -197,7 +201,9 @@ public final class PageLocator {
         for (int i = 0; i < shards.size(); i++) {
             Shard shard = shards.get(i);
             List<Probe> probes = new ArrayList<>();
-            for (int gap = survey.beforePage[i]; gap <= survey.throughPage[i] - (i == survey.lastSource ? 1 : 0); gap++) {
+            for (int gap = survey.beforePage[i];
+                    gap <= survey.throughPage[i] - (i == survey.lastSource ? 1 : 0);
+                    gap++) {
                 long length = shard.gapLength(gap);
                 if (length > Math.max(CHEAP_RUN / 3, limit)) {
                     probes.addAll(spaced(shard.edges[gap], shard.edges[gap + 1]));
@@ -211,6 +217,8 @@ public final class PageLocator {
     }
 
     private static List<Probe> spaced(long after, long before) {
-        return IntStream.range(1, PARTS_OF_A_GAP).mapToObj(part -> new Probe(after + (before - after) * part / PARTS_OF_A_GAP, 1)).toList();
+        return IntStream.range(1, PARTS_OF_A_GAP)
+                .mapToObj(part -> new Probe(after + (before - after) * part / PARTS_OF_A_GAP, 1))
+                .toList();
     }
 }

@@ -27,7 +27,9 @@ record RankedMerge(ReadPlan plan, Function<Sql, List<Row>> database) implements 
         for (int i = 0; i < plan.keys().size(); i++) {
             SortKey key = plan.keys().get(i);
             int column = plan.keyColumn(i);
-            sql.add(i == 0 ? "" : ", ").bind(Quote.array(rows.stream().map(row -> row.text(column)).toList())).add("::text[]");
+            sql.add(i == 0 ? "" : ", ")
+                    .bind(Quote.array(rows.stream().map(row -> row.text(column)).toList()))
+                    .add("::text[]");
             names.add("k" + i);
             order.add(key.value().type().cast("k" + i) + key.direction());
         }

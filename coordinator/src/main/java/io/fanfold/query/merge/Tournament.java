@@ -57,6 +57,7 @@ public final class Tournament implements Iterator<Row> {
     private void play(int node) {
         Row left = heads[winners[2 * node]];
         Row right = heads[winners[2 * node + 1]];
-        winners[node] = winners[right == null || (left != null && order.compare(left, right) <= 0) ? 2 * node : 2 * node + 1];
+        winners[node] =
+                winners[right == null || (left != null && order.compare(left, right) <= 0) ? 2 * node : 2 * node + 1];
     }
 }

@@ -15,16 +15,17 @@ final class ValueOrder {
     private ValueOrder() {}
 
     static Optional<Comparator<byte[]>> of(ColumnType type) {
-        return Optional.ofNullable(switch (type.kind()) {
-            case INTEGER, NUMERIC -> ValueOrder::decimals;
-            case FLOAT -> Comparator.comparingDouble(ValueOrder::asDouble);
-            case DATE, TIMESTAMP, TIMESTAMPTZ -> ValueOrder::dates;
-            // These print with fixed widths or as hex, and UTF-8 bytes sort as their code points do.
-            case BOOLEAN, TIME, UUID, BYTEA -> Arrays::compareUnsigned;
-            case TEXT -> type.codePointOrder() ? Arrays::compareUnsigned : null;
-            case ENUM -> Comparator.comparingInt(label -> ordinal(type, label));
-            case PADDED_TEXT, JSON, JSONB, OTHER -> null;
-        });
+        return Optional.ofNullable(
+                switch (type.kind()) {
+                    case INTEGER, NUMERIC -> ValueOrder::decimals;
+                    case FLOAT -> Comparator.comparingDouble(ValueOrder::asDouble);
+                    case DATE, TIMESTAMP, TIMESTAMPTZ -> ValueOrder::dates;
+                    // These print with fixed widths or as hex, and UTF-8 bytes sort as their code points do.
+                    case BOOLEAN, TIME, UUID, BYTEA -> Arrays::compareUnsigned;
+                    case TEXT -> type.codePointOrder() ? Arrays::compareUnsigned : null;
+                    case ENUM -> Comparator.comparingInt(label -> ordinal(type, label));
+                    case PADDED_TEXT, JSON, JSONB, OTHER -> null;
+                });
     }
 
     private static int decimals(byte[] a, byte[] b) {

@@ -41,10 +41,12 @@ public final class AggregatePlan implements Plan {
             }
         }
         for (OrderTerm term : scope.query().order()) {
-            Expression value = term.field().path().isEmpty() ? byName.get(term.field().column()) : null;
+            Expression value =
+                    term.field().path().isEmpty() ? byName.get(term.field().column()) : null;
             value = value == null ? groups.get(scope.field(term.field()).sql()) : value;
             if (value == null || term.embed() != null) {
-                throw ErrorCode.BAD_PARAMETER.error("With aggregates, order must name fields that are in select, and \"" + term.field().column() + "\" is not");
+                throw ErrorCode.BAD_PARAMETER.error("With aggregates, order must name fields that are in select, and \""
+                        + term.field().column() + "\" is not");
             }
             order.add(new SortKey(value, term.descending(), term.nullsFirst()));
         }
@@ -53,17 +55,23 @@ public final class AggregatePlan implements Plan {
 
     /** An aggregate over rows that are all in one database. */
     static Expression whole(Selection.Aggregate aggregate, Expression argument) {
-        ColumnType type = switch (aggregate) {
-            case COUNT -> ColumnType.BIGINT;
-            case MIN, MAX -> argument.type();
-            case SUM, AVG -> switch (argument.type().kind()) {
-                case INTEGER, NUMERIC -> NUMERIC;
-                case FLOAT -> aggregate == Selection.Aggregate.AVG ? DOUBLE : argument.type();
-                case TIME -> ColumnType.of("interval", ColumnType.Kind.OTHER);
-                default -> argument.type();
-            };
-        };
-        return Expression.of(new Sql(aggregate.name().toLowerCase(Locale.ROOT) + "(").add(argument.sql()).add(")"), type);
+        ColumnType type =
+                switch (aggregate) {
+                    case COUNT -> ColumnType.BIGINT;
+                    case MIN, MAX -> argument.type();
+                    case SUM, AVG ->
+                        switch (argument.type().kind()) {
+                            case INTEGER, NUMERIC -> NUMERIC;
+                            case FLOAT -> aggregate == Selection.Aggregate.AVG ? DOUBLE : argument.type();
+                            case TIME -> ColumnType.of("interval", ColumnType.Kind.OTHER);
+                            default -> argument.type();
+                        };
+                };
+        return Expression.of(
+                new Sql(aggregate.name().toLowerCase(Locale.ROOT) + "(")
+                        .add(argument.sql())
+                        .add(")"),
+                type);
     }
 
     @Override
@@ -78,7 +86,8 @@ public final class AggregatePlan implements Plan {
 
     /** The statement for each shard. */
     public Sql partial() {
-        return new Sql("SELECT ").join(", ", partials.stream().map(Expression::selected).toList())
+        return new Sql("SELECT ")
+                .join(", ", partials.stream().map(Expression::selected).toList())
                 .add(source.from())
                 .add(groups.isEmpty() ? "" : " GROUP BY ")
                 .join(", ", List.copyOf(groups.keySet()));
@@ -90,35 +99,54 @@ public final class AggregatePlan implements Plan {
         StringJoiner names = new StringJoiner(", ", ") p (", ")");
         for (int i = 0; i < partials.size(); i++) {
             int column = i;
-            grouped.add(i == 0 ? "" : ", ").bind(Quote.array(rows.stream().map(row -> row.text(column)).toList())).add("::text[]");
+            grouped.add(i == 0 ? "" : ", ")
+                    .bind(Quote.array(rows.stream().map(row -> row.text(column)).toList()))
+                    .add("::text[]");
             names.add("c" + i);
         }
-        grouped.add(names + (groups.isEmpty() ? "" : " GROUP BY ")).join(", ", groups.values().stream().map(Expression::sql).toList());
-        return new Sql("SELECT ").join(", ", outputs.stream().map(output -> output.value().selected()).toList())
-                .add(", count(*) OVER ()").add(grouped).add(SortKey.orderBy(order))
-                .add(limit.isPresent() ? " LIMIT " + limit.getAsLong() : "").add(" OFFSET " + offset);
+        grouped.add(names + (groups.isEmpty() ? "" : " GROUP BY "))
+                .join(", ", groups.values().stream().map(Expression::sql).toList());
+        return new Sql("SELECT ")
+                .join(
+                        ", ",
+                        outputs.stream()
+                                .map(output -> output.value().selected())
+                                .toList())
+                .add(", count(*) OVER ()")
+                .add(grouped)
+                .add(SortKey.orderBy(order))
+                .add(limit.isPresent() ? " LIMIT " + limit.getAsLong() : "")
+                .add(" OFFSET " + offset);
     }
 
     private List<Output> combined(Scope scope, Selection item) {
         if (item instanceof Selection.Value value && value.aggregate() != null) {
-            return List.of(new Output(value.outputName(), combined(value.aggregate(), scope.argument(value)).cast(value.resultCast())));
+            return List.of(new Output(
+                    value.outputName(),
+                    combined(value.aggregate(), scope.argument(value)).cast(value.resultCast())));
         } else if (item instanceof Selection.Embed embed && !embed.items().isEmpty()) {
-            throw ErrorCode.UNSUPPORTED.error("Grouping by an embedded table is not supported").withHint("Group by its foreign key column.");
+            throw ErrorCode.UNSUPPORTED
+                    .error("Grouping by an embedded table is not supported")
+                    .withHint("Group by its foreign key column.");
         }
         return scope.outputs(item).stream()
-                .map(output -> new Output(output.name(), groups.computeIfAbsent(output.value().sql(), sql -> ship(output.value()))))
+                .map(output -> new Output(
+                        output.name(), groups.computeIfAbsent(output.value().sql(), sql -> ship(output.value()))))
                 .toList();
     }
 
     private Expression combined(Selection.Aggregate aggregate, Expression argument) {
         return switch (aggregate) {
             case MIN, MAX, SUM -> whole(aggregate, ship(whole(aggregate, argument)));
-            case COUNT -> whole(Selection.Aggregate.SUM, ship(whole(aggregate, argument))).cast("bigint");
+            case COUNT ->
+                whole(Selection.Aggregate.SUM, ship(whole(aggregate, argument))).cast("bigint");
             case AVG -> {
-                Expression precise = argument.type().kind() == ColumnType.Kind.FLOAT ? argument.cast("float8") : argument;
+                Expression precise =
+                        argument.type().kind() == ColumnType.Kind.FLOAT ? argument.cast("float8") : argument;
                 Expression sum = combined(Selection.Aggregate.SUM, precise);
                 Sql count = combined(Selection.Aggregate.COUNT, argument).sql();
-                yield Expression.of(new Sql("(").add(sum.sql()).add(" / nullif(").add(count).add(", 0))"), sum.type());
+                yield Expression.of(
+                        new Sql("(").add(sum.sql()).add(" / nullif(").add(count).add(", 0))"), sum.type());
             }
         };
     }

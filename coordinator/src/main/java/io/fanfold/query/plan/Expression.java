@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 /** A piece of SQL with the type of its value. */
 public record Expression(Sql sql, ColumnType type, boolean nullable, boolean indexed) {
     /** Text in the database's own collation. */
-    private static final ColumnType TEXT = new ColumnType("text", ColumnType.Kind.TEXT, "\"default\"", false, List.of());
+    private static final ColumnType TEXT =
+            new ColumnType("text", ColumnType.Kind.TEXT, "\"default\"", false, List.of());
 
     /** The casts that a query may ask for. Other types, such as regclass, would let it look into the system. */
     private static final Map<String, ColumnType> CASTS = new TreeMap<>();
@@ -42,15 +43,20 @@ public record Expression(Sql sql, ColumnType type, boolean nullable, boolean ind
     }
 
     static Expression of(String alias, Column column) {
- return new Expression(new Sql(alias + "." + identifier(column.name())), column.type(), column.nullable(), column.indexed());
-}
+        return new Expression(
+                new Sql(alias + "." + identifier(column.name())), column.type(), column.nullable(), column.indexed());
+    }
 
-static Expression of(String alias, Relation relation, Field field) {
+    static Expression of(String alias, Relation relation, Field field) {
         Expression column = of(alias, relation.column(field.column()));
-if (field.path().isEmpty()) { return column; }
-Sql sql = column.sql();
+        if (field.path().isEmpty()) {
+            return column;
+        }
+        Sql sql = column.sql();
         ColumnType type = column.type().kind() == ColumnType.Kind.JSON ? ColumnType.JSON : ColumnType.JSONB;
-        Sql path = column.type().kind() == type.kind() ? new Sql("(").add(sql) : new Sql("(to_jsonb(").add(sql).add(")");
+        Sql path = column.type().kind() == type.kind()
+                ? new Sql("(").add(sql)
+                : new Sql("(to_jsonb(").add(sql).add(")");
         for (Field.Step step : field.path()) {
             path.add(step.text() ? " ->> " : " -> ").add(step.index() ? step.key() : literal(step.key()));
         }
@@ -63,12 +69,18 @@ Sql sql = column.sql();
         }
         ColumnType target = CASTS.get(name);
         if (target == null) {
-            throw ErrorCode.UNSUPPORTED.error("A cast to \"" + name + "\" is not supported")
+            throw ErrorCode.UNSUPPORTED
+                    .error("A cast to \"" + name + "\" is not supported")
                     .withHint("The casts are " + String.join(", ", CASTS.keySet()) + ".");
         }
         if (target.kind() == ColumnType.Kind.TEXT) {
             // A cast keeps the collation of what it casts.
-            target = new ColumnType(name, target.kind(), Objects.requireNonNullElse(type.collation(), TEXT.collation()), type.codePointOrder(), List.of());
+            target = new ColumnType(
+                    name,
+                    target.kind(),
+                    Objects.requireNonNullElse(type.collation(), TEXT.collation()),
+                    type.codePointOrder(),
+                    List.of());
         }
         return new Expression(new Sql("(").add(sql).add(")::" + name), target, nullable, false);
     }

@@ -20,7 +20,8 @@ import java.util.stream.Stream;
 /** Turns one comparison into SQL. */
 final class Filters {
     /** PostgreSQL reads these when it parses a constant, so a cached plan would keep their first meaning. */
-    private static final Pattern RELATIVE_TIME = Pattern.compile("now|today|tomorrow|yesterday", Pattern.CASE_INSENSITIVE);
+    private static final Pattern RELATIVE_TIME =
+            Pattern.compile("now|today|tomorrow|yesterday", Pattern.CASE_INSENSITIVE);
 
     private Filters() {}
 
@@ -31,11 +32,14 @@ final class Filters {
     static Sql comparison(Expression field, Condition.Comparison comparison, boolean key) {
         Operator operator = comparison.operator();
         String modifier = comparison.modifier();
-        String text = operator == Operator.IN ? Quote.array(comparison.values()) : comparison.values().get(0);
+        String text = operator == Operator.IN
+                ? Quote.array(comparison.values())
+                : comparison.values().get(0);
         if (operator == Operator.LIKE || operator == Operator.ILIKE) {
             text = text.replace('*', '%');
         }
-        boolean bound = (key && (operator == Operator.EQ || operator == Operator.IN)) || RELATIVE_TIME.matcher(text).find();
+        boolean bound = (key && (operator == Operator.EQ || operator == Operator.IN))
+                || RELATIVE_TIME.matcher(text).find();
         Sql value = bound ? new Sql().bind(text) : new Sql().constant(text);
         Sql sql = new Sql(comparison.negated() ? "NOT (" : "(");
         if (operator == Operator.IS) {
@@ -43,17 +47,26 @@ final class Filters {
         } else if (operator.isTextSearch()) {
             String language = modifier == null ? "" : literal(modifier) + ", ";
             boolean vector = field.type().sql().equals("tsvector");
-            sql.add(vector ? "(" : "to_tsvector(" + language).add(field.sql()).add(") @@ " + operator.sql() + "(" + language).add(value).add(")");
+            sql.add(vector ? "(" : "to_tsvector(" + language)
+                    .add(field.sql())
+                    .add(") @@ " + operator.sql() + "(" + language)
+                    .add(value)
+                    .add(")");
         } else {
             String quantifier = modifier == null ? "" : " " + modifier.toUpperCase(Locale.ROOT);
-            sql.add(field.sql()).add(" " + operator.sql() + quantifier + " (").add(value).add(")");
+            sql.add(field.sql())
+                    .add(" " + operator.sql() + quantifier + " (")
+                    .add(value)
+                    .add(")");
         }
         return sql.add(")");
     }
 
     /** The seeds that rows passing all the conditions can have; empty if they can have any. */
     static Optional<Set<Integer>> seeds(Table table, List<Condition> all) {
-        return all.stream().flatMap(condition -> seeds(table, condition).stream()).min(Comparator.comparingInt(Set::size));
+        return all.stream()
+                .flatMap(condition -> seeds(table, condition).stream())
+                .min(Comparator.comparingInt(Set::size));
     }
 
     private static Optional<Set<Integer>> seeds(Table table, Condition condition) {
@@ -61,11 +74,15 @@ final class Filters {
             if (junction.negated()) {
                 return Optional.empty();
             }
-            return junction.all() ? seeds(table, junction.parts()) : union(junction.parts().stream().map(part -> seeds(table, part)));
+            return junction.all()
+                    ? seeds(table, junction.parts())
+                    : union(junction.parts().stream().map(part -> seeds(table, part)));
         }
         Condition.Comparison comparison = (Condition.Comparison) condition;
         boolean names = (comparison.operator() == Operator.EQ || comparison.operator() == Operator.IN)
-                && !comparison.negated() && comparison.modifier() == null && comparison.field().path().isEmpty()
+                && !comparison.negated()
+                && comparison.modifier() == null
+                && comparison.field().path().isEmpty()
                 && table.seedColumns().contains(comparison.field().column());
         return names ? union(comparison.values().stream().map(Filters::seed)) : Optional.empty();
     }
@@ -82,8 +99,10 @@ final class Filters {
     private static Optional<Set<Integer>> union(Stream<Optional<Set<Integer>>> parts) {
         Set<Integer> seeds = new TreeSet<>();
         return parts.allMatch(part -> {
-            part.ifPresent(seeds::addAll);
-            return part.isPresent();
-        }) ? Optional.of(seeds) : Optional.empty();
+                    part.ifPresent(seeds::addAll);
+                    return part.isPresent();
+                })
+                ? Optional.of(seeds)
+                : Optional.empty();
     }
 }

@@ -21,22 +21,36 @@ import org.jspecify.annotations.Nullable;
  * @param key the foreign key between the two tables, or from the junction to the outer one
  * @param through the junction table and its key to the target, for a many-to-many relationship
  */
-record Join(Table target, ForeignKey key, boolean outward, boolean toMany, @Nullable Through through) {
+record Join(
+        Table target,
+        ForeignKey key,
+        boolean outward,
+        boolean toMany,
+        @Nullable Through through) {
     record Through(Table junction, ForeignKey key) {}
 
     static Join find(Catalog catalog, Table from, Selection.Embed embed) {
-        List<Join> joins = candidates(catalog, from).stream().filter(join -> join.isNamed(from, embed)).toList();
+        List<Join> joins = candidates(catalog, from).stream()
+                .filter(join -> join.isNamed(from, embed))
+                .toList();
         if (joins.isEmpty()) {
-            throw ErrorCode.NO_RELATIONSHIP.error("No foreign key relates \"" + from.name() + "\" and \"" + embed.target() + "\"");
+            throw ErrorCode.NO_RELATIONSHIP.error(
+                    "No foreign key relates \"" + from.name() + "\" and \"" + embed.target() + "\"");
         } else if (joins.size() > 1) {
             throw ErrorCode.AMBIGUOUS_RELATIONSHIP
                     .error("More than one foreign key relates \"" + from.name() + "\" and \"" + embed.target() + "\"")
-                    .withHint("Name one: " + joins.stream().map(join -> embed.target() + "!" + join.hint()).collect(joining(", ")) + ".");
+                    .withHint("Name one: "
+                            + joins.stream()
+                                    .map(join -> embed.target() + "!" + join.hint())
+                                    .collect(joining(", ")) + ".");
         }
         Join join = joins.get(0);
-        if (!from.sharded() && (join.target().sharded() || (join.through() != null && join.through().junction().sharded()))) {
+        if (!from.sharded()
+                && (join.target().sharded()
+                        || (join.through() != null && join.through().junction().sharded()))) {
             throw ErrorCode.UNSUPPORTED
-                    .error("The rows of \"" + join.target().name() + "\" for a row of \"" + from.name() + "\" are spread over the shards, and cannot be embedded")
+                    .error("The rows of \"" + join.target().name() + "\" for a row of \"" + from.name()
+                            + "\" are spread over the shards, and cannot be embedded")
                     .withHint("Query the sharded table with a filter, and embed \"" + from.name() + "\" in it.");
         }
         return join;
@@ -45,8 +59,8 @@ record Join(Table target, ForeignKey key, boolean outward, boolean toMany, @Null
     String condition(String outer, String inner) {
         if (through != null) {
             String junction = inner + "j";
-            return "EXISTS (SELECT FROM " + through.junction().sql() + " " + junction + " WHERE " + equal(key, junction, outer)
-                    + " AND " + equal(through.key(), junction, inner) + ")";
+            return "EXISTS (SELECT FROM " + through.junction().sql() + " " + junction + " WHERE "
+                    + equal(key, junction, outer) + " AND " + equal(through.key(), junction, inner) + ")";
         }
         return outward ? equal(key, outer, inner) : equal(key, inner, outer);
     }
@@ -57,9 +71,11 @@ record Join(Table target, ForeignKey key, boolean outward, boolean toMany, @Null
 
     /** A table's own name means its children in a self-reference, and the key's column or name means its parent. */
     private boolean isNamed(Table from, Selection.Embed embed) {
-        Predicate<String> namesKey = name -> name.equals(hint()) || (through == null && key.columns().equals(List.of(name)));
+        Predicate<String> namesKey =
+                name -> name.equals(hint()) || (through == null && key.columns().equals(List.of(name)));
         if (embed.target().equals(target.name())) {
-            return !(outward && target.name().equals(from.name())) && (embed.hint() == null || namesKey.test(embed.hint()));
+            return !(outward && target.name().equals(from.name()))
+                    && (embed.hint() == null || namesKey.test(embed.hint()));
         }
         return outward && namesKey.test(embed.target());
     }
@@ -73,10 +89,12 @@ record Join(Table target, ForeignKey key, boolean outward, boolean toMany, @Null
                 }
                 if (key.target().equals(from.name())) {
                     boolean unique = table.relation().uniqueKeys().stream()
-                            .anyMatch(candidate -> candidate.total() && key.columns().containsAll(candidate.columns()));
+                            .anyMatch(candidate ->
+                                    candidate.total() && key.columns().containsAll(candidate.columns()));
                     joins.add(new Join(table, key, false, !unique, null));
-                    junctionKeys(catalog, table, key).forEach(onward ->
-                            joins.add(new Join(catalog.table(onward.target()), key, false, true, new Through(table, onward))));
+                    junctionKeys(catalog, table, key)
+                            .forEach(onward -> joins.add(new Join(
+                                    catalog.table(onward.target()), key, false, true, new Through(table, onward))));
                 }
             }
         }
@@ -93,7 +111,8 @@ record Join(Table target, ForeignKey key, boolean outward, boolean toMany, @Null
 
     private static String equal(ForeignKey key, String referring, String referred) {
         return IntStream.range(0, key.columns().size())
-                .mapToObj(i -> referring + "." + identifier(key.columns().get(i)) + " = " + referred + "." + identifier(key.targetColumns().get(i)))
+                .mapToObj(i -> referring + "." + identifier(key.columns().get(i)) + " = " + referred + "."
+                        + identifier(key.targetColumns().get(i)))
                 .collect(joining(" AND "));
     }
 }

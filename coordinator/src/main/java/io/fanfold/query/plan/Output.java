@@ -22,6 +22,9 @@ public record Output(String name, Expression value) {
 
     /** As it is needed for a JSON answer: PostgreSQL renders the types that Fanfold does not know. */
     Output forJson() {
-        return kind() != ColumnType.Kind.OTHER ? this : new Output(name, Expression.of(new Sql("to_json(").add(value.sql()).add(")"), ColumnType.JSON));
+        return kind() != ColumnType.Kind.OTHER
+                ? this
+                : new Output(
+                        name, Expression.of(new Sql("to_json(").add(value.sql()).add(")"), ColumnType.JSON));
     }
 }

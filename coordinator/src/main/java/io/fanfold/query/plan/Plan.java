@@ -11,7 +11,8 @@ import java.util.function.UnaryOperator;
 public sealed interface Plan permits ReadPlan, AggregatePlan {
     /** What the fields will be turned into, which decides how the databases must print them. */
     enum Format {
-        JSON, TEXT
+        JSON,
+        TEXT
     }
 
     static Plan of(View view, String tableName, Query query, Format format) {
@@ -34,6 +35,8 @@ public sealed interface Plan permits ReadPlan, AggregatePlan {
         if (this instanceof ReadPlan plan) {
             return plan;
         }
-        throw ErrorCode.UNSUPPORTED.error("Aggregates are not supported in " + use).withHint("Read them with GET /rest/v1/{table}.");
+        throw ErrorCode.UNSUPPORTED
+                .error("Aggregates are not supported in " + use)
+                .withHint("Read them with GET /rest/v1/{table}.");
     }
 }

@@ -69,7 +69,8 @@ public final class ReadPlan implements Plan {
 
     /** The same rows, last first. */
     public ReadPlan reversed() {
-        return new ReadPlan(source, outputs, keys.stream().map(SortKey::reversed).toList(), branches);
+        return new ReadPlan(
+                source, outputs, keys.stream().map(SortKey::reversed).toList(), branches);
     }
 
     /** Only the rows that sort after this key. */
@@ -97,7 +98,12 @@ public final class ReadPlan implements Plan {
         if (branches.size() > 1 && keys.get(0).value().indexed()) {
             // An index cannot seek to an OR. Without one, a scan for each branch would only multiply the work.
             List<Sql> parts = branches.stream()
-                    .map(branch -> new Sql("(SELECT *").add(source.from()).add(" AND ").add(branch).add(ending).add(")"))
+                    .map(branch -> new Sql("(SELECT *")
+                            .add(source.from())
+                            .add(" AND ")
+                            .add(branch)
+                            .add(ending)
+                            .add(")"))
                     .toList();
             sql.add(" FROM (").join(" UNION ALL ", parts).add(") " + ALIAS);
         } else if (branches.isEmpty()) {
@@ -119,15 +125,22 @@ public final class ReadPlan implements Plan {
             Expression column = Expression.of(ALIAS, relation.column(name));
             int position = keysOnly.columns.indexOf(column.selected());
             names.add(column.sql());
-            arrays.add(new Sql().bind(Quote.array(found.stream().map(row -> row.text(position)).toList())));
+            arrays.add(new Sql()
+                    .bind(Quote.array(
+                            found.stream().map(row -> row.text(position)).toList())));
             typed.add("k" + names.size() + "::" + column.type().sql());
             aliases.add("k" + names.size());
         }
-        Sql sql = selectList().add(" FROM " + relation.sql() + " " + ALIAS + " WHERE " + source.fence().condition() + " AND (").join(", ", names);
+        Sql sql = selectList()
+                .add(" FROM " + relation.sql() + " " + ALIAS + " WHERE "
+                        + source.fence().condition() + " AND (")
+                .join(", ", names);
         if (names.size() == 1 && source.table().sharded()) {
             sql.add(") = ANY (").add(arrays.get(0)).add(")");
         } else {
-            sql.add(") IN (SELECT " + typed + " FROM unnest(").join("::text[], ", arrays).add("::text[]) k (" + aliases + "))");
+            sql.add(") IN (SELECT " + typed + " FROM unnest(")
+                    .join("::text[], ", arrays)
+                    .add("::text[]) k (" + aliases + "))");
         }
         return sql.add(orderBy());
     }

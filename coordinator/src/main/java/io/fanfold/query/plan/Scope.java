@@ -39,19 +39,26 @@ final class Scope {
     Scope(Catalog catalog, Table table, Query query, int depth) {
         this.table = table;
         this.alias = depth == 0 ? ReadPlan.ALIAS : ReadPlan.ALIAS + depth;
-        this.query = query.selecting(query.select().stream().map(item -> withBareCount(table, item)).toList());
+        this.query = query.selecting(
+                query.select().stream().map(item -> withBareCount(table, item)).toList());
         Set<String> unused = new HashSet<>(query.embedded().keySet());
         for (Selection item : query.select()) {
             if (item instanceof Selection.Embed embed) {
                 if (depth == DEEPEST_EMBEDDING || embeds.size() == MOST_EMBEDS) {
-                    throw ErrorCode.BAD_PARAMETER.error("A table can embed " + MOST_EMBEDS + " others, to a depth of " + DEEPEST_EMBEDDING);
+                    throw ErrorCode.BAD_PARAMETER.error(
+                            "A table can embed " + MOST_EMBEDS + " others, to a depth of " + DEEPEST_EMBEDDING);
                 }
                 String name = query.embedded().containsKey(embed.outputName()) ? embed.outputName() : embed.target();
                 unused.remove(name);
                 Join join = Join.find(catalog, table, embed);
                 Query inner = query.embedded().getOrDefault(name, Query.ALL).selecting(embed.items());
-                if (embeds.put(embed.outputName(), new Embedded(embed, join, new Scope(catalog, join.target(), inner, depth + 1))) != null) {
-                    throw ErrorCode.BAD_PARAMETER.error("\"" + embed.outputName() + "\" is embedded twice").withHint("Give one an alias, as in other:" + embed.target() + "(*).");
+                if (embeds.put(
+                                embed.outputName(),
+                                new Embedded(embed, join, new Scope(catalog, join.target(), inner, depth + 1)))
+                        != null) {
+                    throw ErrorCode.BAD_PARAMETER
+                            .error("\"" + embed.outputName() + "\" is embedded twice")
+                            .withHint("Give one an alias, as in other:" + embed.target() + "(*).");
                 }
             }
         }
@@ -70,27 +77,34 @@ final class Scope {
 
     /** What an item has before any aggregate is applied. */
     Expression argument(Selection.Value value) {
-        return value.field() == null ? Expression.of(new Sql("*"), ColumnType.BIGINT) : field(value.field()).cast(value.cast());
+        return value.field() == null
+                ? Expression.of(new Sql("*"), ColumnType.BIGINT)
+                : field(value.field()).cast(value.cast());
     }
 
     List<Output> outputs() {
         List<Output> outputs = new ArrayList<>();
-for (Selection item : query.select()) {
-    outputs.addAll(outputs(item));
-    if (outputs.size() > MOST_OUTPUTS) {
-        throw ErrorCode.BAD_PARAMETER.error("A row can have at most " + MOST_OUTPUTS + " fields");
+        for (Selection item : query.select()) {
+            outputs.addAll(outputs(item));
+            if (outputs.size() > MOST_OUTPUTS) {
+                throw ErrorCode.BAD_PARAMETER.error("A row can have at most " + MOST_OUTPUTS + " fields");
+            }
+        }
+        return outputs;
     }
-}
-return outputs;
-}
 
-List<Output> outputs(Selection item) {
+    List<Output> outputs(Selection item) {
         if (item instanceof Selection.Value value) {
             Expression argument = argument(value);
-            return List.of(new Output(value.outputName(),
-                    value.aggregate() == null ? argument : AggregatePlan.whole(value.aggregate(), argument).cast(value.resultCast())));
+            return List.of(new Output(
+                    value.outputName(),
+                    value.aggregate() == null
+                            ? argument
+                            : AggregatePlan.whole(value.aggregate(), argument).cast(value.resultCast())));
         } else if (item instanceof Selection.Embed embed) {
-            return embed.items().isEmpty() ? List.of() : List.of(new Output(embed.outputName(), embedded(requireNonNull(embeds.get(embed.outputName())))));
+            return embed.items().isEmpty()
+                    ? List.of()
+                    : List.of(new Output(embed.outputName(), embedded(requireNonNull(embeds.get(embed.outputName())))));
         }
         List<Output> all = new ArrayList<>();
         for (Column column : table.relation().columns()) {
@@ -103,7 +117,9 @@ List<Output> outputs(Selection item) {
     Sql conditions() {
         Sql sql = new Sql();
         query.where().forEach(condition -> sql.add(" AND ").add(condition(condition)));
-        embeds.values().stream().filter(embedded -> embedded.embed().inner()).forEach(embedded -> sql.add(" AND ").add(exists(embedded)));
+        embeds.values().stream()
+                .filter(embedded -> embedded.embed().inner())
+                .forEach(embedded -> sql.add(" AND ").add(exists(embedded)));
         return sql;
     }
 
@@ -119,7 +135,8 @@ List<Output> outputs(Selection item) {
         boolean descending = !keys.isEmpty() && keys.get(keys.size() - 1).descending();
         for (String column : table.relation().primaryKey()) {
             Field field = new Field(column, List.of());
-            if (query.order().stream().noneMatch(term -> term.embed() == null && term.field().equals(field))) {
+            if (query.order().stream()
+                    .noneMatch(term -> term.embed() == null && term.field().equals(field))) {
                 keys.add(new SortKey(field(field), descending, descending));
             }
         }
@@ -134,26 +151,33 @@ List<Output> outputs(Selection item) {
         if (embedded == null) {
             throw notEmbedded(term.embed());
         } else if (embedded.join().toMany()) {
-            throw ErrorCode.UNSUPPORTED.error("Rows cannot be ordered by \"" + term.embed() + "\", of which each has many");
+            throw ErrorCode.UNSUPPORTED.error(
+                    "Rows cannot be ordered by \"" + term.embed() + "\", of which each has many");
         }
         Expression value = embedded.scope().field(term.field());
-        return Expression.of(new Sql("(SELECT ").add(value.sql()).add(from(embedded)).add(")"), value.type());
+        return Expression.of(
+                new Sql("(SELECT ").add(value.sql()).add(from(embedded)).add(")"), value.type());
     }
 
     private Sql condition(Condition condition) {
         if (condition instanceof Condition.Junction junction) {
             return new Sql(junction.negated() ? "NOT (" : "(")
-                    .join(junction.all() ? " AND " : " OR ", junction.parts().stream().map(this::condition).toList())
+                    .join(
+                            junction.all() ? " AND " : " OR ",
+                            junction.parts().stream().map(this::condition).toList())
                     .add(")");
         }
         Condition.Comparison comparison = (Condition.Comparison) condition;
         String name = comparison.field().column();
         Embedded embedded = embeds.get(name);
-        if (embedded != null && comparison.operator() == Operator.IS && comparison.values().get(0).endsWith("null")) {
+        if (embedded != null
+                && comparison.operator() == Operator.IS
+                && comparison.values().get(0).endsWith("null")) {
             boolean absent = comparison.values().get(0).equals("null") != comparison.negated();
             return new Sql(absent ? "NOT " : "").add(exists(embedded));
         }
-        boolean key = table.seedColumns().contains(name) || table.relation().primaryKey().equals(List.of(name));
+        boolean key = table.seedColumns().contains(name)
+                || table.relation().primaryKey().equals(List.of(name));
         return Filters.comparison(field(comparison.field()), comparison, key);
     }
 
@@ -163,15 +187,24 @@ List<Output> outputs(Selection item) {
 
     private Sql from(Embedded embedded) {
         Scope inner = embedded.scope();
-        return new Sql(" FROM " + inner.table.sql() + " " + inner.alias + " WHERE " + embedded.join().condition(alias, inner.alias))
+        return new Sql(" FROM " + inner.table.sql() + " " + inner.alias + " WHERE "
+                        + embedded.join().condition(alias, inner.alias))
                 .add(inner.conditions());
     }
 
     private Expression embedded(Embedded embedded) {
         Scope inner = embedded.scope();
         boolean many = embedded.join().toMany();
-        Sql sql = new Sql(many ? "(SELECT coalesce(array_to_json(array_agg(e.*)), '[]') FROM (SELECT " : "(SELECT row_to_json(e.*) FROM (SELECT ")
-                .join(", ", inner.outputs().stream().map(output -> new Sql().add(output.value().sql()).add(" AS " + identifier(output.name()))).toList())
+        Sql sql = new Sql(
+                        many
+                                ? "(SELECT coalesce(array_to_json(array_agg(e.*)), '[]') FROM (SELECT "
+                                : "(SELECT row_to_json(e.*) FROM (SELECT ")
+                .join(
+                        ", ",
+                        inner.outputs().stream()
+                                .map(output ->
+                                        new Sql().add(output.value().sql()).add(" AS " + identifier(output.name())))
+                                .toList())
                 .add(from(embedded));
         if (inner.query.hasAggregates()) {
             List<Sql> groups = inner.query.select().stream()
@@ -184,18 +217,25 @@ List<Output> outputs(Selection item) {
             sql.add(SortKey.orderBy(inner.totalOrder()));
         }
         inner.query.limit().ifPresent(limit -> sql.add(" LIMIT ").add(limit));
-        return Expression.of(sql.add(inner.query.offset() == 0 ? "" : " OFFSET " + inner.query.offset()).add(") e)"), ColumnType.JSON);
+        return Expression.of(
+                sql.add(inner.query.offset() == 0 ? "" : " OFFSET " + inner.query.offset())
+                        .add(") e)"),
+                ColumnType.JSON);
     }
 
     /** Clients write {@code count} for {@code count()}, where no column has that name. */
     private static Selection withBareCount(Table table, Selection item) {
-        return item instanceof Selection.Value value && value.aggregate() == null && new Field("count", List.of()).equals(value.field())
+        return item instanceof Selection.Value value
+                        && value.aggregate() == null
+                        && new Field("count", List.of()).equals(value.field())
                         && table.relation().findColumn("count").isEmpty()
                 ? new Selection.Value(value.alias(), null, null, Selection.Aggregate.COUNT, value.cast())
                 : item;
     }
 
     private static FanfoldException notEmbedded(String name) {
-        return ErrorCode.NOT_EMBEDDED.error("\"" + name + "\" is not embedded in this request").withHint("Add it to select, as in select=*," + name + "(*).");
+        return ErrorCode.NOT_EMBEDDED
+                .error("\"" + name + "\" is not embedded in this request")
+                .withHint("Add it to select, as in select=*," + name + "(*).");
     }
 }

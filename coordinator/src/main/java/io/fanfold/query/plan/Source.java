@@ -29,12 +29,16 @@ public record Source(Table table, Fence fence, Sql conditions, Optional<Set<Inte
         }
         List<Node> nodes = new ArrayList<>();
         for (Node node : view.nodes().values()) {
-            if (!leftOut.contains(node.name()) && (seeds.isEmpty() || seeds.get().contains(node.seed()))) {
+            if (!leftOut.contains(node.name())
+                    && (seeds.isEmpty() || seeds.get().contains(node.seed()))) {
                 nodes.add(node);
             }
         }
         if (nodes.isEmpty()) {
-            nodes.add(view.reachableShards().stream().filter(node -> !leftOut.contains(node.name())).findFirst().orElseThrow(view::noShard));
+            nodes.add(view.reachableShards().stream()
+                    .filter(node -> !leftOut.contains(node.name()))
+                    .findFirst()
+                    .orElseThrow(view::noShard));
         }
         return nodes;
     }

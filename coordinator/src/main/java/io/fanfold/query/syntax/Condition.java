@@ -8,8 +8,12 @@ public sealed interface Condition {
      * @param modifier {@code any} or {@code all}, or the language of a text search
      * @param values one value, or those of {@code in}
      */
-    record Comparison(boolean negated, Field field, Operator operator, @Nullable String modifier, List<String> values)
-            implements Condition {}
+    record Comparison(
+            boolean negated,
+            Field field,
+            Operator operator,
+            @Nullable String modifier,
+            List<String> values) implements Condition {}
 
     record Junction(boolean negated, boolean all, List<Condition> parts) implements Condition {}
 }

@@ -12,7 +12,8 @@ import java.util.regex.Pattern;
 final class FilterParser {
     private static final int MOST_VALUES = 10_000;
     private static final Pattern JUNCTION = Pattern.compile("((?:not\\.)?(?:and|or))\\s*(?=\\()");
-    private static final Pattern WHOLE_QUOTED = Pattern.compile("(?=(\"(?:[^\"\\\\]++|\\\\.)*+\")\\s*[,)])", Pattern.DOTALL);
+    private static final Pattern WHOLE_QUOTED =
+            Pattern.compile("(?=(\"(?:[^\"\\\\]++|\\\\.)*+\")\\s*[,)])", Pattern.DOTALL);
     private static final Pattern BRACED = Pattern.compile("(\\{[^{}]*+})(?=\\s*[,)])");
     private static final Set<String> TRUTHS = Set.of("null", "not_null", "true", "false", "unknown");
 
@@ -65,7 +66,8 @@ final class FilterParser {
         String modifier = null;
         if (scanner.accept("(")) {
             modifier = scanner.until(")");
-            if (!operator.isTextSearch() && !(operator.takesQuantifier() && (modifier.equals("any") || modifier.equals("all")))) {
+            if (!operator.isTextSearch()
+                    && !(operator.takesQuantifier() && (modifier.equals("any") || modifier.equals("all")))) {
                 throw scanner.expected(operator.takesQuantifier() ? "any or all" : "no modifier");
             }
             scanner.expect(")");

@@ -7,13 +7,34 @@ import java.util.stream.Collectors;
 
 /** The comparisons of a filter, each with its SQL. */
 public enum Operator {
-    EQ("="), NEQ("<>"), GT(">"), GTE(">="), LT("<"), LTE("<="), LIKE("LIKE"), ILIKE("ILIKE"), MATCH("~"), IMATCH("~*"),
-    IN("= ANY"), IS("IS"), ISDISTINCT("IS DISTINCT FROM"),
-    FTS("to_tsquery"), PLFTS("plainto_tsquery"), PHFTS("phraseto_tsquery"), WFTS("websearch_to_tsquery"),
-    CS("@>"), CD("<@"), OV("&&"), SL("<<"), SR(">>"), NXR("&<"), NXL("&>"), ADJ("-|-");
+    EQ("="),
+    NEQ("<>"),
+    GT(">"),
+    GTE(">="),
+    LT("<"),
+    LTE("<="),
+    LIKE("LIKE"),
+    ILIKE("ILIKE"),
+    MATCH("~"),
+    IMATCH("~*"),
+    IN("= ANY"),
+    IS("IS"),
+    ISDISTINCT("IS DISTINCT FROM"),
+    FTS("to_tsquery"),
+    PLFTS("plainto_tsquery"),
+    PHFTS("phraseto_tsquery"),
+    WFTS("websearch_to_tsquery"),
+    CS("@>"),
+    CD("<@"),
+    OV("&&"),
+    SL("<<"),
+    SR(">>"),
+    NXR("&<"),
+    NXL("&>"),
+    ADJ("-|-");
 
-    static final Map<String, Operator> BY_NAME =
-            Arrays.stream(values()).collect(Collectors.toMap(operator -> operator.name().toLowerCase(Locale.ROOT), operator -> operator));
+    static final Map<String, Operator> BY_NAME = Arrays.stream(values())
+            .collect(Collectors.toMap(operator -> operator.name().toLowerCase(Locale.ROOT), operator -> operator));
 
     private final String sql;
 

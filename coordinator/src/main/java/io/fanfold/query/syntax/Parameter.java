@@ -17,7 +17,14 @@ public record Parameter(String name, String value) {
             return parameters;
         }
         try {
-            UrlEncoded.decodeUtf8To(query, 0, query.length(), (name, value) -> parameters.add(new Parameter(name, value)), false, false, false);
+            UrlEncoded.decodeUtf8To(
+                    query,
+                    0,
+                    query.length(),
+                    (name, value) -> parameters.add(new Parameter(name, value)),
+                    false,
+                    false,
+                    false);
         } catch (IllegalArgumentException e) {
             throw ErrorCode.BAD_PARAMETER
                     .error("The query string is not percent-encoded UTF-8")
@@ -31,7 +38,8 @@ public record Parameter(String name, String value) {
 
     /** Whether this is a filter, whatever its name: its value starts with an operator. */
     public boolean isFilter() {
-        return FilterParser.startsWithOperator(value) && !(name.equals("order") && value.matches("\\w+\\.(asc|desc|nulls).*"));
+        return FilterParser.startsWithOperator(value)
+                && !(name.equals("order") && value.matches("\\w+\\.(asc|desc|nulls).*"));
     }
 
     /** The value as a whole number within bounds. */
@@ -50,12 +58,14 @@ public record Parameter(String name, String value) {
     /** The value, which must be one of the choices. */
     public String choice(String... choices) {
         if (!List.of(choices).contains(value)) {
-            throw ErrorCode.BAD_PARAMETER.error(name + " must be " + String.join(" or ", choices) + ", not \"" + Scanner.excerpt(value) + "\"");
+            throw ErrorCode.BAD_PARAMETER.error(
+                    name + " must be " + String.join(" or ", choices) + ", not \"" + Scanner.excerpt(value) + "\"");
         }
         return value;
     }
 
     private FanfoldException outOfRange(long least, long most) {
-        return ErrorCode.BAD_PARAMETER.error(name + " must be a whole number from " + least + " to " + most + ", not \"" + Scanner.excerpt(value) + "\"");
+        return ErrorCode.BAD_PARAMETER.error(name + " must be a whole number from " + least + " to " + most + ", not \""
+                + Scanner.excerpt(value) + "\"");
     }
 }

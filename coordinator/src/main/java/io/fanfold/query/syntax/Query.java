@@ -22,7 +22,8 @@ public record Query(
         OptionalLong limit,
         Map<String, Query> embedded) {
     public static final long LARGEST_OFFSET = 1_000_000_000_000_000L;
-    public static final Query ALL = new Query(List.of(new Selection.Star()), List.of(), List.of(), 0, OptionalLong.empty(), Map.of());
+    public static final Query ALL =
+            new Query(List.of(new Selection.Star()), List.of(), List.of(), 0, OptionalLong.empty(), Map.of());
 
     public static Query parse(List<Parameter> parameters) {
         Builder root = new Builder();
@@ -33,14 +34,17 @@ public record Query(
             Field field = key.field();
             for (int depth = 1; field.path().isEmpty() && key.accept("."); depth++) {
                 key.checkDepth(depth);
-                negated = field.column().equals("not") && (key.rest().equals("or") || key.rest().equals("and"));
+                negated = field.column().equals("not")
+                        && (key.rest().equals("or") || key.rest().equals("and"));
                 if (!negated) {
                     target = target.embedded.computeIfAbsent(field.column(), name -> new Builder());
                 }
                 field = key.field();
             }
             key.end();
-            if (!field.path().isEmpty() || parameter.isFilter() || !target.acceptKeyword(field.column(), negated, parameter, target == root)) {
+            if (!field.path().isEmpty()
+                    || parameter.isFilter()
+                    || !target.acceptKeyword(field.column(), negated, parameter, target == root)) {
                 target.where.add(FilterParser.comparison(field, parameter));
             }
         }

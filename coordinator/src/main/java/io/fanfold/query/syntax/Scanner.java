@@ -25,7 +25,9 @@ final class Scanner {
     }
 
     static String excerpt(String text) {
-        return text.length() <= LONGEST_EXCERPT ? text : text.substring(0, text.offsetByCodePoints(0, LONGEST_EXCERPT / 2)) + "…";
+        return text.length() <= LONGEST_EXCERPT
+                ? text
+                : text.substring(0, text.offsetByCodePoints(0, LONGEST_EXCERPT / 2)) + "…";
     }
 
     boolean peek(String token) {
@@ -138,12 +140,13 @@ final class Scanner {
 
     void checkDepth(int depth) {
         if (depth > DEEPEST) {
-            throw ErrorCode.BAD_PARAMETER.error("Cannot read " + subject + ": it is nested more than " + DEEPEST + " deep");
+            throw ErrorCode.BAD_PARAMETER.error(
+                    "Cannot read " + subject + ": it is nested more than " + DEEPEST + " deep");
         }
     }
 
     FanfoldException expected(String what) {
-        return ErrorCode.BAD_PARAMETER
-                .error("Cannot read " + excerpt(subject) + " \"" + excerpt(text) + "\": expected " + what + " at character " + (position + 1));
+        return ErrorCode.BAD_PARAMETER.error("Cannot read " + excerpt(subject) + " \"" + excerpt(text) + "\": expected "
+                + what + " at character " + (position + 1));
     }
 }

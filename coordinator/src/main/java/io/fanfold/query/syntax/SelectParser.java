@@ -62,7 +62,9 @@ public final class SelectParser {
         if (scanner.accept("*")) {
             return new Selection.Star();
         } else if (scanner.peek("...")) {
-            throw ErrorCode.UNSUPPORTED.error("Spreading an embedded table with ... is not supported").withHint("Embed it without the dots.");
+            throw ErrorCode.UNSUPPORTED
+                    .error("Spreading an embedded table with ... is not supported")
+                    .withHint("Embed it without the dots.");
         }
         String alias = null;
         String name = scanner.name();

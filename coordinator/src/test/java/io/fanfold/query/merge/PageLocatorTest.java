@@ -29,17 +29,23 @@ class PageLocatorTest {
         Dealt(int shardCount, int rows, IntUnaryOperator shardOf) {
             furthest = new long[shardCount];
             IntStream.range(0, shardCount).forEach(shard -> shards.add(new ArrayList<>()));
-            IntStream.range(0, rows).forEach(rank -> shards.get(shardOf.applyAsInt(rank)).add(rank));
+            IntStream.range(0, rows)
+                    .forEach(rank -> shards.get(shardOf.applyAsInt(rank)).add(rank));
         }
 
         List<Long> page(long offset, int limit) {
-            return new PageLocator(shards.size(), offset, limit, BY_RANK).locate(this).stream().map(row -> row.number(0)).toList();
+            return new PageLocator(shards.size(), offset, limit, BY_RANK)
+                    .locate(this).stream().map(row -> row.number(0)).toList();
         }
 
         @Override
         public List<List<List<Row>>> read(List<List<PageLocator.Probe>> probes) {
             rounds++;
-            return IntStream.range(0, shards.size()).mapToObj(shard -> probes.get(shard).stream().map(probe -> read(shard, probe)).toList()).toList();
+            return IntStream.range(0, shards.size())
+                    .mapToObj(shard -> probes.get(shard).stream()
+                            .map(probe -> read(shard, probe))
+                            .toList())
+                    .toList();
         }
 
         private List<Row> read(int shard, PageLocator.Probe probe) {
@@ -48,7 +54,9 @@ class PageLocatorTest {
             furthest[shard] = Math.max(furthest[shard], to);
             List<Integer> found = ranks.subList((int) Math.min(probe.position() - 1, to), to);
             keys += found.size();
-            return found.stream().map(rank -> new Row(shard, new byte[][] {rank.toString().getBytes(US_ASCII)})).toList();
+            return found.stream()
+                    .map(rank -> new Row(shard, new byte[][] {rank.toString().getBytes(US_ASCII)}))
+                    .toList();
         }
     }
 
@@ -58,12 +66,17 @@ class PageLocatorTest {
         int rows = random.nextInt(random.nextBoolean() ? 300 : 60_000);
         int lump = List.of(1, 1, 50, 1000, 20_000).get(random.nextInt(5));
         double skew = 1 + random.nextInt(4);
-        int[] owners = IntStream.rangeClosed(0, rows / lump).map(i -> (int) (shards * Math.pow(random.nextDouble(), skew))).toArray();
+        int[] owners = IntStream.rangeClosed(0, rows / lump)
+                .map(i -> (int) (shards * Math.pow(random.nextDouble(), skew)))
+                .toArray();
         Dealt dealt = new Dealt(shards, rows, rank -> owners[rank / lump]);
         long offset = random.nextInt(8) == 0 ? rows * 1000L : random.nextInt(rows + 30);
         int limit = 1 + random.nextInt(random.nextBoolean() ? 21 : 2000);
 
-        assertThat(dealt.page(offset, limit)).isEqualTo(LongStream.range(offset, Math.min(offset + limit, rows)).boxed().toList());
+        assertThat(dealt.page(offset, limit))
+                .isEqualTo(LongStream.range(offset, Math.min(offset + limit, rows))
+                        .boxed()
+                        .toList());
         assertThat(dealt.rounds).isLessThanOrEqualTo(12 + 2 * shards);
     }
 
