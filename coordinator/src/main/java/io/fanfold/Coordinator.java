@@ -6,10 +6,13 @@ import io.fanfold.export.ExportWorker;
 import io.fanfold.export.Exports;
 import io.fanfold.fanout.Allowances;
 import io.fanfold.http.ChangeApi;
+import io.fanfold.http.Console;
 import io.fanfold.http.ExportApi;
 import io.fanfold.http.FeedApi;
 import io.fanfold.http.HttpServer;
 import io.fanfold.http.IdApi;
+import io.fanfold.http.Metrics;
+import io.fanfold.http.OpenApi;
 import io.fanfold.http.ProbeApi;
 import io.fanfold.http.RestReadApi;
 import io.fanfold.http.RestWriteApi;
@@ -56,7 +59,11 @@ private final Topology topology;
                     "feed collector",
                     FeedCollector.POLL_INTERVAL,
                     new FeedCollector(cluster.store(), settings.changeHistory())::poll));
-            Router router = new Router(settings.http().tokens(), allowances);
+            Metrics metrics = new Metrics(topology, keeper);
+Router router = new Router(settings.http(), allowances, metrics);
+metrics.addTo(router);
+Console.addTo(router);
+new OpenApi(topology).addTo(router);
             new ProbeApi(topology).addTo(router);
             new FeedApi(topology).addTo(router);
             new RestReadApi(topology).addTo(router);

@@ -67,7 +67,7 @@ public final class Bench implements Callable<Integer> {
     private boolean lean;
 
     @Option(names = "--turn-ms", description = "How long each contestant's turn takes, or half of it with many clients.")
-    private long turnMillis = 700;
+    private long turnMillis = 500;
 
     private final String token = UUID.randomUUID().toString();
     private final List<Process> processes = new CopyOnWriteArrayList<>();
@@ -147,10 +147,12 @@ public final class Bench implements Callable<Integer> {
         }
         Report report = new Report(contestants);
         report.header();
+Duration warmUp = Duration.ofSeconds(10);
         for (Workload workload : Workload.all(rows / shardCount, shardCount, deepOffset, deepPage)) {
             if (only.asPredicate().test(workload.name())) {
                 report.row(workload.name() + (workload.clients() == 1 ? ", ms" : ", " + workload.clients() + " clients, req/s"),
-                        new Race(workload, token, Duration.ofMillis(turnMillis)).run(contestants));
+                        new Race(workload, token, workload.clients() > 1 ? Collections.max(List.of(warmUp, Duration.ofSeconds(2))) : warmUp, Duration.ofMillis(turnMillis)).run(contestants));
+warmUp = Duration.ofMillis(turnMillis);
             }
         }
         new ExportRace(contestants, token, exports).run(report, only.asPredicate());

@@ -1,5 +1,6 @@
 package io.fanfold.bench;
 
+import static io.fanfold.database.Quote.identifier;
 import static io.fanfold.database.Quote.literal;
 
 import io.fanfold.database.Database;
@@ -100,7 +101,8 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
                 }
             }
         });
-        run(hub, sql + "ANALYZE countries");
+        // Otherwise the planner fetches every row and sorts here, rather than merging sorted streams.
+run(hub, sql + "ANALYZE countries; ALTER DATABASE " + identifier(hub.url().database()) + " SET enable_sort = off");
     }
 
     void clearInserts(List<Database> copies) {

@@ -22,11 +22,12 @@ import java.util.stream.Stream;
 final class Race {
     private static final int ROUNDS = 3;
     /** What takes this long is timed once, after the request that fetched its answer. */
-    private static final long SLOW_NANOS = 1_500_000_000L;
+    private static final long SLOW_NANOS = 700_000_000L;
 
     private final Workload workload;
     private final String token;
-    private final long turnNanos;
+    private final long warmUpNanos;
+private final long turnNanos;
 
     /** One way of asking one contestant. */
     private static final class Entry {
@@ -42,7 +43,8 @@ final class Race {
         }
     }
 
-    Race(Workload workload, String token, Duration turn) {
+    Race(Workload workload, String token, Duration warmUp, Duration turn) {
+warmUpNanos = warmUp.toNanos();
         this.workload = workload;
         this.token = token;
         turnNanos = turn.toNanos() * (workload.clients() == 1 ? 1 : 2);
@@ -51,16 +53,16 @@ final class Race {
     /** The best figure of each contestant that could answer. The last contestant's answer is the right one. */
     Map<Contestant, Report.Figure> run(List<Contestant> contestants) {
         List<Entry> entries = contestants.stream().flatMap(this::entries).filter(this::answers).toList();
-        for (int round = -1; round < ROUNDS; round++) {
-            for (Entry entry : entries) {
-                // Round -1 warms the code and the caches up.
-                if (!entry.slow || round == 0) {
-                    double figure = turn(entry, round < 0 && workload.clients() > 1 ? 3 * turnNanos : turnNanos);
-                    entry.figures.addAll(round < 0 ? List.of() : List.of(figure));
-                }
-            }
+        // One client leaves the compiler a core, so the code gets as fast as it will in a long run.
+entries.stream().filter(entry -> !entry.slow).forEach(entry -> turn(entry, 1, warmUpNanos));
+for (int round = 0; round < ROUNDS; round++) {
+    for (Entry entry : entries) {
+        if (!entry.slow || round == 0) {
+            entry.figures.add(turn(entry, workload.clients(), turnNanos));
         }
-        List<String> right = entries.get(entries.size() - 1).answer;
+    }
+}
+List<String> right = entries.get(entries.size() - 1).answer;
         Map<Contestant, Report.Figure> best = new HashMap<>();
         for (Entry entry : entries) {
             boolean agrees = !workload.compared() || agree(entry.answer, right);
@@ -113,11 +115,11 @@ final class Race {
     }
 
     /** Requests a second, or the median milliseconds of a single client. */
-    private double turn(Entry entry, long nanos) {
+    private double turn(Entry entry, int clients, long nanos) {
         Queue<Double> times = new ConcurrentLinkedQueue<>();
         AtomicInteger number = new AtomicInteger(ThreadLocalRandom.current().nextInt(1 << 28));
         long start = System.nanoTime();
-        Parallel.each(Collections.nCopies(workload.clients(), entry), same -> {
+        Parallel.each(Collections.nCopies(clients, entry), same -> {
             try (Client client = new Client(entry.contestant.port(), token)) {
                 do {
                     long sent = System.nanoTime();
@@ -126,6 +128,6 @@ final class Race {
                 } while (System.nanoTime() - start < nanos);
             }
         });
-        return workload.clients() > 1 ? times.size() * 1e9 / (System.nanoTime() - start) : percentile(List.copyOf(times), 50);
+        return clients > 1 ? times.size() * 1e9 / (System.nanoTime() - start) : percentile(List.copyOf(times), 50);
     }
 }

@@ -23,7 +23,10 @@ final class ClusterOptions {
     private StoreOptions store;
 
     Database reference() {
-        return new Database(Database.REFERENCE_LABEL, DatabaseUrl.parse(referenceUrl), Passwords.fromEnvironment());
+ return reference(referenceUrl);
+}
+
+static Database reference(String referenceUrl) { return new Database(Database.REFERENCE_LABEL, DatabaseUrl.parse(referenceUrl), Passwords.fromEnvironment());
     }
 
     Optional<Path> clusterFile() {

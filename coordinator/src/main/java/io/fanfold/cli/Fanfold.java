@@ -30,7 +30,7 @@ import picocli.CommandLine.ScopeType;
             LocalCommand.class,
             MigrateCommand.class,
             ServeCommand.class,
-            WorkerCommand.class, MetadataCommand.class,
+            WorkerCommand.class, AdoptCommand.class, ShardCommand.class, StatusCommand.class, ReferenceCommand.class, ExportCommand.class, MetadataCommand.class,
             AutoComplete.GenerateCompletion.class
         })
 public final class Fanfold {

@@ -1,5 +1,6 @@
 package io.fanfold.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.Coordinator;
@@ -17,6 +18,7 @@ import io.fanfold.schema.SchemaFolder;
 import io.fanfold.schema.SystemSchema;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Shard;
+import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -147,7 +149,7 @@ final class LocalCluster {
     }
 
     private static void greet(String url, Tokens tokens, List<String> examples) {
-        System.out.println("\nFanfold is ready on " + url + "\n");
+        System.out.println("\nFanfold is ready on " + url + "\n\n  Console: " + url + "/#token=" + URLEncoder.encode(tokens.admin(), UTF_8) + "\n");
         BiConsumer<String, String> curl = (token, path) ->
                 System.out.println("  curl -H " + quoted("Authorization: Bearer " + token) + " " + quoted(url + path));
         examples.forEach(path -> curl.accept(tokens.data(), path));

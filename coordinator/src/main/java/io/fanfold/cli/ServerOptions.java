@@ -5,8 +5,11 @@ import io.fanfold.error.ErrorCode;
 import io.fanfold.http.HttpServer;
 import io.fanfold.http.Tokens;
 import io.fanfold.placement.Placement;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -72,7 +75,19 @@ final class ServerOptions {
             description = "The WAL that one shard's slot may retain before it is dropped. Default: ${DEFAULT-VALUE}.")
     private long mostRetainedWalMegabytes;
 
-    @Option(names = "--no-export-worker", description = "Leave export jobs to dedicated workers.")
+    @Option(names = "--tls-keystore", paramLabel = "FILE", description = "Serve HTTPS with the key and certificates of this PKCS #12 file.")
+private @Nullable Path keystore;
+
+@Option(names = "--tls-password", defaultValue = "", description = "That file's password. Prefer FANFOLD_TLS_PASSWORD.")
+private String keystorePassword;
+
+@Option(names = "--cors-origin", split = ",", paramLabel = "ORIGIN", description = "Let pages of these origins call the API. Default: none.")
+private List<String> corsOrigins = new ArrayList<>();
+
+@Option(names = "--access-log", description = "Log every request, not only those that fail with 5xx.")
+private boolean accessLog;
+
+@Option(names = "--no-export-worker", description = "Leave export jobs to dedicated workers.")
 private boolean noExportWorker;
 
 @Mixin
@@ -91,8 +106,14 @@ Coordinator.Settings settings(Path folder,UnaryOperator<String> missingToken) {
                 adminToken == null ? missingToken.apply("FANFOLD_ADMIN_TOKEN") : adminToken.strip(),
                 token == null ? missingToken.apply("FANFOLD_TOKEN") : token.strip(),
                 Optional.ofNullable(readToken).map(String::strip));
-        return new Coordinator.Settings(
-                new HttpServer.Settings(host, port, tokens),
+        if (keystore != null && !Files.isReadable(keystore)) {
+    throw ErrorCode.MISCONFIGURED.error("Cannot read the keystore " + keystore);
+} else if (!corsOrigins.stream().allMatch(origin -> origin.matches("https?://[\\w.-]+(:\\d{1,5})?"))) {
+    throw ErrorCode.MISCONFIGURED.error("--cors-origin must look like https://app.example.com");
+}
+HttpServer.Settings http = new HttpServer.Settings(host, port, tokens,
+        Optional.ofNullable(keystore).map(file -> new HttpServer.Keystore(file, keystorePassword.toCharArray())), corsOrigins, accessLog);
+return new Coordinator.Settings(http,
                 poolSize,
                 requestTimeout,
                 placement,
@@ -101,6 +122,6 @@ Coordinator.Settings settings(Path folder,UnaryOperator<String> missingToken) {
     }
 
     String url(Coordinator coordinator) {
-        return "http://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + coordinator.port();
+        return (keystore == null ? "http://" : "https://") + (host.contains(":") ? "[" + host + "]" : host) + ":" + coordinator.port();
     }
 }

@@ -79,6 +79,7 @@ public final class Link {
 
     /** Why a statement really failed, given what the driver said. */
     FanfoldException explain(FanfoldException failure) {
+node.tally().errors().increment();
         if (failure.kind() == ErrorCode.UNREACHABLE || failure.kind() == ErrorCode.DEADLINE) {
             allowance.check();
         }
@@ -150,13 +151,16 @@ public final class Link {
     }
 
     private void note(Sql sql, int rows, long startNanos) {
-        List<Allowance.Trace> traces = allowance.traces();
+        long nanos = System.nanoTime() - startNanos;
+node.tally().statements().increment();
+node.tally().nanos().add(nanos);
+List<Allowance.Trace> traces = allowance.traces();
         if (traces != null) {
             traces.add(new Allowance.Trace(
                     node.name(),
                     sql.inline(),
                     rows < 0 ? null : rows,
-                    Math.rint((System.nanoTime() - startNanos) / 1e3) / 1e3));
+                    Math.rint(nanos / 1e3) / 1e3));
         }
     }
 

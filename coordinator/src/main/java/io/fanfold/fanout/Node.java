@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +38,16 @@ public final class Node implements AutoCloseable {
     private final Database database;
     private final int poolSize;
     private final Map<Lane, HikariPool> pools = new ConcurrentHashMap<>();
-    private final Repeater prober;
+    private final Tally tally = new Tally(new LongAdder(), new LongAdder(), new LongAdder());
+private final Repeater prober;
     private @Nullable Session probeSession;
     private volatile @Nullable FanfoldException outage;
     private volatile boolean closed;
 
-    public Node(String name, SystemSchema.Identity identity, Database database, int poolSize) {
+    /** What has run on this database. A statement's time includes any wait for those that it overlaps. */
+public record Tally(LongAdder statements, LongAdder nanos, LongAdder errors) {}
+
+public Node(String name, SystemSchema.Identity identity, Database database, int poolSize) {
         this.name = name;
         this.identity = identity;
         this.database = database;
@@ -62,7 +67,9 @@ public final class Node implements AutoCloseable {
         return database;
     }
 
-    public boolean isReachable() {
+    public Tally tally() { return tally; }
+
+public boolean isReachable() {
         return outage == null;
     }
 

@@ -7,12 +7,22 @@ import io.javalin.compression.CompressionStrategy;
 import io.javalin.compression.Gzip;
 import io.javalin.util.JavalinException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.handler.ErrorHandler;
+import org.eclipse.jetty.server.handler.GracefulHandler;
 import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
 /** Javalin and Jetty, set up for a {@link Router}. Closing lets the requests under way finish. */
@@ -24,7 +34,11 @@ public final class HttpServer implements AutoCloseable {
 
     private final Javalin javalin;
 
-    public record Settings(String host, int port, Tokens tokens) {}
+    /** @param corsOrigins the origins whose pages may call the API; none by default */
+public record Settings(String host, int port, Tokens tokens, Optional<Keystore> keystore, List<String> corsOrigins, boolean accessLog) {}
+
+/** A PKCS #12 file with the server's key and certificates. */
+public record Keystore(Path file, char[] password) {}
 
     public HttpServer(Settings settings, Router router) {
         javalin = Javalin.create(config -> {
@@ -41,16 +55,24 @@ public final class HttpServer implements AutoCloseable {
             });
             config.jetty.modifyServer(server -> {
                 server.setStopTimeout(DRAIN.toMillis());
-                server.setErrorHandler(new JsonErrors());
+                server.insertHandler(new GracefulHandler());
+server.setErrorHandler(new JsonErrors());
             });
-            router.install(config.routes);
+            settings.keystore().ifPresent(keystore -> config.jetty.addConnector((server, http) -> secure(server, http, settings, keystore)));
+if (!settings.corsOrigins().isEmpty()) {
+    config.bundledPlugins.enableCors(cors -> cors.addRule(rule -> {
+        settings.corsOrigins().forEach(rule::allowHost);
+        List.of("Content-Range", "Location", "ETag", "Retry-After", "Preference-Applied", "X-Request-Id").forEach(rule::exposeHeader);
+    }));
+}
+router.install(config.routes);
         });
         try {
             javalin.start(settings.host(), settings.port());
         } catch (JavalinException e) {
             throw ErrorCode.MISCONFIGURED
                     .error("Cannot listen on " + settings.host() + ":" + settings.port())
-                    .withHint("Another program may be using that port. Choose one with --port.")
+                    .withDetails(String.valueOf(e.getCause())).withHint("If another program has that port, choose one with --port.")
                     .causedBy(e);
         }
     }
@@ -64,7 +86,19 @@ public final class HttpServer implements AutoCloseable {
         javalin.stop();
     }
 
-    /** What Jetty refuses by itself gets the same kind of body as every other error. */
+    private static ServerConnector secure(Server server, HttpConfiguration http, Settings settings, Keystore keystore) {
+    SslContextFactory.Server tls = new SslContextFactory.Server();
+    tls.setKeyStorePath(keystore.file().toAbsolutePath().toString());
+    tls.setKeyStorePassword(new String(keystore.password()));
+    // Probes and load balancers call by address, which the certificate does not name.
+    http.addCustomizer(new SecureRequestCustomizer(false));
+    ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
+    connector.setHost(settings.host());
+    connector.setPort(settings.port());
+    return connector;
+}
+
+/** What Jetty refuses by itself gets the same kind of body as every other error. */
     private static final class JsonErrors extends ErrorHandler {
         @Override
         public boolean errorPageForMethod(String method) {

@@ -12,7 +12,10 @@ import io.javalin.http.HttpResponseException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -22,9 +25,15 @@ import org.slf4j.LoggerFactory;
 public final class Router {
     static final int MOST_CONCURRENT_REQUESTS = 256;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Router.class);
+    private static final String REQUEST_ID = "X-Request-Id";
+private static final Pattern CLIENT_ID = Pattern.compile("[\\w.:-]{1,100}");
+private static final Logger LOG = LoggerFactory.getLogger(Router.class);
 
     private final Tokens tokens;
+private final boolean accessLog;
+private final Metrics metrics;
+private final String idPrefix = UUID.randomUUID().toString().substring(0, 9);
+private final AtomicLong requests = new AtomicLong();
     private final Allowances allowances;
     private final List<Route> routes = new ArrayList<>();
     private final Semaphore places = new Semaphore(MOST_CONCURRENT_REQUESTS);
@@ -46,8 +55,10 @@ public final class Router {
         }
     }
 
-    public Router(Tokens tokens, Allowances allowances) {
-        this.tokens = tokens;
+    public Router(HttpServer.Settings settings, Allowances allowances, Metrics metrics) {
+tokens = settings.tokens();
+accessLog = settings.accessLog();
+this.metrics = metrics;
         this.allowances = allowances;
     }
 
@@ -72,7 +83,11 @@ public final class Router {
     }
 
     private void serve(Route route, Context context) {
-        boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
+        long start = System.nanoTime();
+String given = context.header(REQUEST_ID);
+String id = given != null && CLIENT_ID.matcher(given).matches() ? given : idPrefix + requests.incrementAndGet();
+context.header(REQUEST_ID, id).header("X-Content-Type-Options", "nosniff");
+boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
         try (Allowance allowance = allowances.open()) {
             tokens.require(route.access(), context.header("Authorization"));
             if (!placed && route.access() != Tokens.Access.OPEN) {
@@ -81,23 +96,31 @@ public final class Router {
             }
             route.endpoint().serve(new Exchange(context, allowance));
         } catch (FanfoldException e) {
-            fail(context, e);
+if (e.kind().httpStatus() >= 500) {
+    LOG.warn("{} {} {}: {}", id, context.method(), route.path(), e.getMessage().replace('\n', ' '));
+}
+fail(context, e);
         } catch (IOException e) {
             LOG.debug("The client went away", e);
         } catch (RuntimeException e) {
-            LOG.error("{} {} failed", context.method(), route.path(), e);
-            fail(context, ErrorCode.INTERNAL.error("Fanfold has a fault; the coordinator's log has the details"));
+            LOG.error("{} {} {} failed", id, context.method(), route.path(), e);
+            fail(context, ErrorCode.INTERNAL.error("Fanfold has a fault; the coordinator's log has it under " + id));
         } finally {
             if (placed) {
-                places.release();
-            }
+                places.release(); }
+long nanos = System.nanoTime() - start;
+metrics.record(route.method().name(), route.path(), context.statusCode(), nanos);
+if (accessLog) {
+    // The query string is left out, because filters hold users' data.
+    LOG.info("{} {} {} {} {} ms", id, context.method(), context.path(), context.statusCode(), nanos / 1_000_000);
+}
         }
     }
 
     private static void fail(Context context, FanfoldException error) {
         if (context.res().isCommitted()) {
             // Part of the answer is out. Only a broken connection can tell the client that the rest will not come.
-            LOG.warn("Broke off the answer to {}: {}", context.path(), error.getMessage());
+            
             ServletContextRequest.getServletContextRequest(context.req())
                     .getServletChannel()
                     .abort(error);

@@ -73,10 +73,10 @@ public final class ClusterMigration {
             for (int i = 0; i < pending.size(); i++) {
                 SchemaFolder through = folder.without(pending.subList(i + 1, pending.size()));
                 report.accept("Running " + pending.get(i));
-                untilLocked(() -> runScript(through, through.equals(folder)));
+                untilLocked(report, () -> runScript(through, through.equals(folder)));
             }
             if (!SchemaFolder.load(reference).equals(Optional.of(folder))) {
-                untilLocked(() -> inTransaction(
+                untilLocked(report, () -> inTransaction(
                         cluster.reference(),
                         new ScriptRun(cluster, shards, folder, true, ClusterMigration::inTransaction)));
             }
@@ -129,7 +129,8 @@ public final class ClusterMigration {
         }
     }
 
-    private void untilLocked(Runnable step) {
+    /** Repeats a step that gave up waiting for a lock. */
+static void untilLocked(Consumer<String> report, Runnable step) {
         for (int tries = 1; ; tries++) {
             try {
                 step.run();

@@ -8,7 +8,7 @@ import io.fanfold.fanout.Allowances;
 import io.fanfold.fanout.Node;
 import io.fanfold.replication.Slot;
 import io.fanfold.replication.Subscription;
-import io.fanfold.schema.Fence;
+import io.fanfold.schema.SystemSchema;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Patrol;
 import io.fanfold.topology.Shard;
@@ -41,7 +41,8 @@ public final class Keeper implements AutoCloseable {
     private final Map<Integer, String> failures = new ConcurrentHashMap<>();
     private final Map<Integer, Thread> jobs = new ConcurrentHashMap<>();
     private final Repeater repeater;
-    private volatile Map<String, Slot> slots = Map.of();
+    private volatile String fingerprint = "";
+private volatile Map<String, Slot> slots = Map.of();
 
     /**
      * A shard's replication, as last seen.
@@ -55,7 +56,7 @@ public final class Keeper implements AutoCloseable {
             long applyErrors,
             @Nullable String error) {}
 
-    private record Health(boolean sound, long applyErrors, long revision) {}
+    private record Health(boolean sound, long applyErrors, boolean drifted) {}
 
     public Keeper(Cluster cluster, Topology topology, Allowances allowances, long mostRetainedBytes) {
         this.cluster = cluster;
@@ -86,7 +87,7 @@ public final class Keeper implements AutoCloseable {
     /** Whether the shard was last seen with another schema than the reference database's. */
     public boolean hasDrifted(Shard shard) {
         Health seen = health.get(shard.seed());
-        return seen != null && seen.revision() != topology.view().fence().revision();
+        return seen != null && seen.drifted();
     }
 
     /** Reads the slots now. */
@@ -116,7 +117,8 @@ public final class Keeper implements AutoCloseable {
             }
         }
         dropWastefulSlots(view);
-        Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
+Patrol.round(List.of(view.reference()), allowances, (node, allowance) -> fingerprint = node.errand(allowance, link -> link.use(SystemSchema::fingerprint)));
+Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
     }
 
     private void inspect(View view, Node node, Allowance allowance) {
@@ -126,7 +128,7 @@ public final class Keeper implements AutoCloseable {
                 link -> link.use(session -> new Health(
                         Subscription.isSound(session),
                         Subscription.applyErrors(session),
-                        Fence.read(session).revision())));
+                        !SystemSchema.fingerprint(session).equals(fingerprint))));
         health.put(shard.seed(), seen);
         Slot slot = slots.get(cluster.slotName(shard.seed()));
         if (shard.phase() == Shard.Phase.ACTIVE && (slot == null || slot.lost() || !seen.sound())) {

@@ -41,15 +41,8 @@ final class ScriptRun implements Migrations.Hooks {
     private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1s'";
 
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(30);
-    private static final String SEQUENCES = """
-            SELECT format('SELECT setval(%L, %s)', objid::regclass, pg_sequence_last_value(objid))
-            FROM pg_sequence, LATERAL (SELECT seqrelid AS objid) s WHERE pg_sequence_last_value(objid) IS NOT NULL AND (
-                EXISTS (SELECT FROM pg_depend d JOIN _fanfold.tables ON relation = refobjid AND NOT sharded WHERE d.objid = seqrelid)
-                OR EXISTS (SELECT FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid
-                           JOIN _fanfold.tables ON relation = adrelid AND NOT sharded WHERE refobjid = seqrelid))
-            """;
-
-    private final Cluster cluster;
+    
+private final Cluster cluster;
     private final List<Shard> shards;
     private final SchemaFolder folder;
     private final boolean last;
@@ -81,7 +74,7 @@ final class ScriptRun implements Migrations.Hooks {
         Guards.suspend(reference);
         Publication.withdraw(reference);
         Copies.awaitCaughtUp(cluster, shards, reference, CATCH_UP_PATIENCE);
-        sequencePositions = reference.texts(SEQUENCES);
+        sequencePositions = Publication.sequencePositions(reference);
     }
 
     @Override

@@ -135,7 +135,7 @@ public record ShardAdmin(Cluster cluster) {
         return cluster.update(MapChange.Type.SHARD_ADDED, map -> Optional.of(candidate(map, name, settings)));
     }
 
-    private static Shard candidate(ShardMap map, String name, Settings settings) {
+    static Shard candidate(ShardMap map, String name, Settings settings) {
         if (!NAME.matcher(name).matches() || name.equals("reference")) {
             throw ErrorCode.BAD_BODY.error(
                     "A shard's name is 1 to 63 letters, digits, dots, dashes and underscores, and not \"reference\"");

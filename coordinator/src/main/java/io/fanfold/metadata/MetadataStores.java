@@ -5,7 +5,7 @@ import com.apple.foundationdb.subspace.Subspace;
 import com.apple.foundationdb.tuple.Tuple;
 import io.fanfold.database.Database;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlResource;
+import io.fanfold.database.Resource;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import java.nio.file.Path;
@@ -40,7 +40,7 @@ public final class MetadataStores {
                 store.createDirectory();
             }
         });
-        reference.execute(SqlResource.read(MetadataStores.class, "store.sql"));
+        reference.execute(Resource.read(MetadataStores.class, "store.sql"));
         reference.update(
                 "INSERT INTO _fanfold.store (id, kind) VALUES (?, ?)",
                 id,

@@ -9,6 +9,7 @@ import io.fanfold.schema.Ids;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
+import java.util.stream.Stream;
 
 /**
  * The cluster as one coordinator saw it at one moment. It may be stale, which its {@link #fence} lets the databases tell.
@@ -21,7 +22,12 @@ public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, S
         return List.copyOf(nodes.values());
     }
 
-    public List<Node> reachableShards() {
+    /** The reference database, and then the shards. */
+public List<Node> databases() {
+    return Stream.concat(Stream.of(reference), nodes.values().stream()).toList();
+}
+
+public List<Node> reachableShards() {
         return nodes.values().stream().filter(Node::isReachable).toList();
     }
 

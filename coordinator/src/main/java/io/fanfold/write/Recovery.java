@@ -12,7 +12,6 @@ import io.fanfold.metadata.MetadataStore;
 import io.fanfold.metadata.Ticks;
 import io.fanfold.topology.Patrol;
 import io.fanfold.topology.Topology;
-import io.fanfold.topology.View;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -44,15 +43,8 @@ public final class Recovery implements AutoCloseable {
 
     public Recovery(MetadataStore store, Topology topology, Allowances allowances) {
         this.store = store;
-        finisher = Repeater.start("recovery", Duration.ofMillis(500), () -> {
-            View view = topology.view();
-            Patrol.round(
-                    Stream.concat(Stream.of(view.reference()), view.shards().stream())
-                            .toList(),
-                    allowances,
-                    this::finishLeft);
-        });
-        cleaner = Repeater.start("decisions and idempotency keys", Duration.ofSeconds(5), this::clean);
+        finisher = Repeater.start("recovery", Duration.ofMillis(500), () -> Patrol.round(topology.view().databases(), allowances, this::finishLeft));
+cleaner = Repeater.start("decisions and idempotency keys", Duration.ofSeconds(5), this::clean);
     }
 
     /** Notes that a transaction has committed everywhere. */

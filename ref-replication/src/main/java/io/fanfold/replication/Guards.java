@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlResource;
+import io.fanfold.database.Resource;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Table;
 import java.util.HashMap;
@@ -14,7 +14,7 @@ import java.util.Map;
 
 /** Triggers that refuse the writes which replication would carry out wrongly, or not at all. */
 public final class Guards {
-    private static final String FUNCTIONS = SqlResource.read(Guards.class, "guards.sql");
+    private static final String FUNCTIONS = Resource.read(Guards.class, "guards.sql");
 
     private Guards() {}
 

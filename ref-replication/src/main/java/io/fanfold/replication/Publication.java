@@ -45,4 +45,16 @@ public final class Publication {
         }
         return tables;
     }
+
+    /** Statements that set the reference tables' sequences to where they stand here. Replication does not carry them. */
+    public static List<String> sequencePositions(Session session) {
+        return session.texts("""
+                SELECT format('SELECT setval(%L, %L)', seqrelid::regclass, pg_sequence_last_value(seqrelid)) FROM pg_sequence
+                WHERE seqrelid IN (
+                    SELECT objid FROM pg_depend JOIN _fanfold.tables ON relation = refobjid AND NOT sharded
+                    UNION
+                    SELECT refobjid FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
+                    JOIN _fanfold.tables ON relation = adrelid AND NOT sharded)
+                """);
+    }
 }

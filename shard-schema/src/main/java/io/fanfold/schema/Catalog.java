@@ -37,7 +37,7 @@ public record Catalog(SortedMap<String, Table> tables) {
         return of(relations, sharded, reference, parents);
     }
 
-    static Catalog of(
+    public static Catalog of(
             Map<String, Relation> relations, Set<String> sharded, Set<String> reference, Map<String, String> parents) {
         Map<String, Set<String>> seedColumns = new HashMap<>();
         List<Relation> shardedRelations = relations.values().stream()

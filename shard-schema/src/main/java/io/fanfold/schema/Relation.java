@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Json;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlResource;
+import io.fanfold.database.Resource;
 import io.fanfold.error.ErrorCode;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +28,7 @@ public record Relation(
         boolean partitioned,
         boolean inherits,
         boolean unlogged) {
-    private static final String QUERY = SqlResource.read(Relation.class, "relations.sql");
+    private static final String QUERY = Resource.read(Relation.class, "relations.sql");
 
     /** The user's tables in the session's database, by name. Partitions are part of their table. */
     public static Map<String, Relation> readAll(Session session) {

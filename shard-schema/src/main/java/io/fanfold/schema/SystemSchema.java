@@ -2,7 +2,7 @@ package io.fanfold.schema;
 
 import io.fanfold.database.Database;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlResource;
+import io.fanfold.database.Resource;
 import io.fanfold.error.ErrorCode;
 import java.time.Duration;
 import java.util.Optional;
@@ -53,12 +53,22 @@ public final class SystemSchema {
 
     /** Call within a transaction. */
     public static void install(Session session, Identity identity) {
-        session.execute(SqlResource.read(SystemSchema.class, "system.sql"));
+        session.execute(Resource.read(SystemSchema.class, "system.sql"));
         session.update(
                 "INSERT INTO _fanfold.node (format, cluster, seed) VALUES (?, ?, ?)",
                 FORMAT,
                 identity.cluster(),
                 identity.seed());
         new Fence(0, 0).raise(session);
+    }
+
+    /** A digest of the served tables' columns and of the revision, which is the same on every database of a sound cluster. */
+    public static String fingerprint(Session session) {
+        return session.text("""
+                SELECT concat((SELECT revision FROM _fanfold.node), ':', md5(string_agg(line, ',' ORDER BY line COLLATE "C")))
+                FROM (SELECT concat_ws(' ', relname, attname, format_type(atttypid, atttypmod), attnotnull) AS line
+                      FROM _fanfold.tables JOIN pg_class c ON c.oid = relation
+                      JOIN pg_attribute ON attrelid = relation AND attnum > 0 AND NOT attisdropped) columns
+                """);
     }
 }

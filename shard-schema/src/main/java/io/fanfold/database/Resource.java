@@ -7,9 +7,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 
-/** SQL that is long enough to live in a file beside the class that runs it. */
-public final class SqlResource {
-    private SqlResource() {}
+/** Text that is long enough to live in a file beside the class that uses it. */
+public final class Resource {
+    private Resource() {}
 
     public static String read(Class<?> owner, String name) {
         try (InputStream stream = requireNonNull(owner.getResourceAsStream(name), name)) {
