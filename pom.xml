@@ -30,6 +30,7 @@
     <slf4j.version>2.0.20</slf4j.version>
     <test.servers>local</test.servers>
     <test.store>postgresql</test.store>
+    <test.node>false</test.node>
   </properties>
 
   <dependencyManagement>
@@ -151,10 +152,12 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <forkCount>2</forkCount>
             <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
             <systemPropertyVariables>
               <test.servers>${test.servers}</test.servers>
               <test.store>${test.store}</test.store>
+              <test.node>${test.node}</test.node>
             </systemPropertyVariables>
           </configuration>
         </plugin>
@@ -167,6 +170,12 @@
       <id>containers</id>
       <properties>
         <test.servers>containers</test.servers>
+      </properties>
+    </profile>
+    <profile>
+      <id>node</id>
+      <properties>
+        <test.node>true</test.node>
       </properties>
     </profile>
     <profile>

@@ -34,7 +34,7 @@ import java.time.Duration;
 /** One running coordinator: all its parts, wired together and closed in reverse. */
 public final class Coordinator implements AutoCloseable {
     private final Parts parts = new Parts();
-private final Topology topology;
+    private final Topology topology;
     private final HttpServer server;
 
     public record Settings(
@@ -43,7 +43,9 @@ private final Topology topology;
             Duration requestTimeout,
             Placement.Policy placement,
             Duration changeHistory,
-            long mostRetainedWalBytes, Path exportFolder, boolean exportWorker) {}
+            long mostRetainedWalBytes,
+            Path exportFolder,
+            boolean exportWorker) {}
 
     /** Starts serving. The coordinator takes the cluster over, and closes it. */
     public Coordinator(Cluster cluster, Settings settings) {
@@ -60,21 +62,21 @@ private final Topology topology;
                     FeedCollector.POLL_INTERVAL,
                     new FeedCollector(cluster.store(), settings.changeHistory())::poll));
             Metrics metrics = new Metrics(topology, keeper);
-Router router = new Router(settings.http(), allowances, metrics);
-metrics.addTo(router);
-Console.addTo(router);
-new OpenApi(topology).addTo(router);
+            Router router = new Router(settings.http(), allowances, metrics);
+            metrics.addTo(router);
+            Console.addTo(router);
+            new OpenApi(topology).addTo(router);
             new ProbeApi(topology).addTo(router);
             new FeedApi(topology).addTo(router);
             new RestReadApi(topology).addTo(router);
             new RestWriteApi(topology, new Writes(cluster, topology, placement, ids, recovery)).addTo(router);
             new IdApi(topology, ids).addTo(router);
             ExportFolder folder = new ExportFolder(settings.exportFolder(), cluster.id());
-new ExportApi(new Exports(cluster.store(), topology, folder)).addTo(router);
-if (settings.exportWorker()) {
-    parts.own(new ExportWorker(cluster.store(), topology, allowances, folder));
-}
-ShardViews shards = new ShardViews(topology, placement, keeper);
+            new ExportApi(new Exports(cluster.store(), topology, folder)).addTo(router);
+            if (settings.exportWorker()) {
+                parts.own(new ExportWorker(cluster.store(), topology, allowances, folder));
+            }
+            ShardViews shards = new ShardViews(topology, placement, keeper);
             new ShardApi(new ShardAdmin(cluster), topology, shards).addTo(router);
             ChangeApi changes = new ChangeApi(cluster.store(), shards);
             changes.addTo(router);
@@ -96,6 +98,6 @@ ShardViews shards = new ShardViews(topology, placement, keeper);
 
     @Override
     public void close() {
- parts.close();
-}
+        parts.close();
+    }
 }

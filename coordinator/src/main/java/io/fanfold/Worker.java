@@ -18,7 +18,8 @@ public final class Worker implements AutoCloseable {
         try {
             Allowances allowances = parts.allowances(Duration.ofSeconds(30));
             Topology topology = parts.own(new Topology(cluster, 1, allowances));
-            parts.own(new ExportWorker(cluster.store(), topology, allowances, new ExportFolder(exportFolder, cluster.id())));
+            parts.own(new ExportWorker(
+                    cluster.store(), topology, allowances, new ExportFolder(exportFolder, cluster.id())));
         } catch (RuntimeException e) {
             parts.close();
             throw e;

@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +38,11 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "bench/run", mixinStandardHelpOptions = true, showDefaultValues = true, description = "Times Fanfold beside its peers.")
+@Command(
+        name = "bench/run",
+        mixinStandardHelpOptions = true,
+        showDefaultValues = true,
+        description = "Times Fanfold beside its peers.")
 public final class Bench implements Callable<Integer> {
     private static final String SERVER_SETTINGS = """
             shared_buffers = '%dMB'
@@ -57,7 +62,10 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--data", description = "Where the servers keep the rows, which a later run uses again.")
     private Path data = Path.of(".fanfold", "bench");
 
-    @Option(names = "--peer", paramLabel = "NAME=URL", description = "A further sharded peer, such as Citus. Its database must be empty at first.")
+    @Option(
+            names = "--peer",
+            paramLabel = "NAME=URL",
+            description = "A further sharded peer, such as Citus. Its database must be empty at first.")
     private Map<String, String> urlPeers = new LinkedHashMap<>();
 
     @Option(names = "--only", description = "Only the work whose name this pattern is found in.")
@@ -66,7 +74,9 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--lean", description = "Only the newest-first index and no single PostgreSQL, for a quicker load.")
     private boolean lean;
 
-    @Option(names = "--turn-ms", description = "How long each contestant's turn takes, or half of it with many clients.")
+    @Option(
+            names = "--turn-ms",
+            description = "How long each contestant's turn takes, or half of it with many clients.")
     private long turnMillis = 500;
 
     private final String token = UUID.randomUUID().toString();
@@ -80,20 +90,33 @@ public final class Bench implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stopProcesses));
-        Path folder = data.resolve(rows + "-on-" + shardCount + (lean ? "-lean" : "")).toAbsolutePath();
-        try (LocalServers servers = new LocalServers(folder, Optional.empty(), SERVER_SETTINGS.formatted(2048 / shardCount))) {
+        Path folder =
+                data.resolve(rows + "-on-" + shardCount + (lean ? "-lean" : "")).toAbsolutePath();
+        try (LocalServers servers =
+                new LocalServers(folder, Optional.empty(), SERVER_SETTINGS.formatted(2048 / shardCount))) {
             password = servers.password();
-            List<String> names = Stream.concat(Stream.of("reference", "one"), IntStream.range(0, shardCount).mapToObj(i -> "shard-" + i)).toList();
+            List<String> names = Stream.concat(
+                            Stream.of("reference", "one"),
+                            IntStream.range(0, shardCount).mapToObj(i -> "shard-" + i))
+                    .toList();
             List<LocalPostgres> started = servers.start(names);
-            BiFunction<Integer, String, Database> database = (i, name) -> new Database(names.get(i), started.get(i).database(name, ""), servers.passwords());
+            BiFunction<Integer, String, Database> database =
+                    (i, name) -> new Database(names.get(i), started.get(i).database(name, ""), servers.passwords());
             SchemaFolder schema = SchemaFolder.read(Path.of("bench", "schema"));
-            Dataset dataset = new Dataset(database.apply(0, "bench"), IntStream.range(2, names.size()).mapToObj(i -> database.apply(i, "bench")).toList(),
-                    rows, lean ? schema.without(schema.scripts().tailMap("V3").keySet()) : schema);
+            Dataset dataset = new Dataset(
+                    database.apply(0, "bench"),
+                    IntStream.range(2, names.size())
+                            .mapToObj(i -> database.apply(i, "bench"))
+                            .toList(),
+                    rows,
+                    lean ? schema.without(schema.scripts().tailMap("V3").keySet()) : schema);
             dataset.loadShards();
             Path exports = Files.createTempDirectory(folder, "exports");
-            List<String> serve = List.of("--reference-url=" + dataset.reference().url(), "--export-dir=" + exports);
+            List<String> serve =
+                    List.of("--reference-url=" + dataset.reference().url(), "--export-dir=" + exports);
             int port = fanfold(serve);
-            List<Contestant> contestants = new ArrayList<>(List.of(new Contestant(Contestant.FANFOLD, port, List.of(), true)));
+            List<Contestant> contestants =
+                    new ArrayList<>(List.of(new Contestant(Contestant.FANFOLD, port, List.of(), true)));
             contestants.addAll(peers(dataset, database.apply(1, "hub"), database.apply(1, "bench")));
             race(contestants, exports);
 
@@ -104,7 +127,10 @@ public final class Bench implements Callable<Integer> {
                 latencies.priorityChange("PostgreSQL", port, fanfold(serve));
                 stopProcesses();
                 String name = "fdb_" + token.substring(0, 8);
-                onFoundationDb(latencies, new Dataset(database.apply(0, name), List.of(database.apply(2, name)), 0, schema), exports);
+                onFoundationDb(
+                        latencies,
+                        new Dataset(database.apply(0, name), List.of(database.apply(2, name)), 0, schema),
+                        exports);
             }
             stopProcesses();
         }
@@ -113,14 +139,24 @@ public final class Bench implements Callable<Integer> {
 
     private List<Contestant> peers(Dataset dataset, Database hub, Database one) throws IOException {
         int port = Ports.free();
-        List<Contestant> peers = new ArrayList<>(List.of(new Contestant("ShardingSphere", port, List.of(Contestant.SHARDING_SPHERE), true),
+        List<Contestant> peers = new ArrayList<>(List.of(
+                new Contestant("ShardingSphere", port, List.of(Contestant.SHARDING_SPHERE), true),
                 new Contestant("postgres_fdw", port, List.of("near", "far"), true)));
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx6g", "-XX:+UseParallelGC",
-                "-Duser.timezone=UTC", "-cp", System.getProperty("java.class.path"), PeerFront.class.getName(), Integer.toString(port),
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx6g",
+                "-XX:+UseParallelGC",
+                "-Duser.timezone=UTC",
+                "-cp",
+                System.getProperty("java.class.path"),
+                PeerFront.class.getName(),
+                Integer.toString(port),
                 dataset.shards().stream().map(shard -> shard.url().toString()).collect(joining(",")),
-                "near=near,public=" + hub.url(), "far=far,public=" + hub.url()));
+                "near=near,public=" + hub.url(),
+                "far=far,public=" + hub.url()));
         Map<String, Database> copies = new LinkedHashMap<>();
-        urlPeers.forEach((name, url) -> copies.put(name, new Database(name, DatabaseUrl.parse(url), Passwords.fromEnvironment())));
+        urlPeers.forEach((name, url) ->
+                copies.put(name, new Database(name, DatabaseUrl.parse(url), Passwords.fromEnvironment())));
         if (!lean) {
             copies.put(Contestant.ONE, one);
         }
@@ -147,12 +183,21 @@ public final class Bench implements Callable<Integer> {
         }
         Report report = new Report(contestants);
         report.header();
-Duration warmUp = Duration.ofSeconds(10);
+        Duration warmUp = Duration.ofSeconds(10);
         for (Workload workload : Workload.all(rows / shardCount, shardCount, deepOffset, deepPage)) {
             if (only.asPredicate().test(workload.name())) {
-                report.row(workload.name() + (workload.clients() == 1 ? ", ms" : ", " + workload.clients() + " clients, req/s"),
-                        new Race(workload, token, workload.clients() > 1 ? Collections.max(List.of(warmUp, Duration.ofSeconds(2))) : warmUp, Duration.ofMillis(turnMillis)).run(contestants));
-warmUp = Duration.ofMillis(turnMillis);
+                report.row(
+                        workload.name()
+                                + (workload.clients() == 1 ? ", ms" : ", " + workload.clients() + " clients, req/s"),
+                        new Race(
+                                        workload,
+                                        token,
+                                        workload.clients() > 1
+                                                ? Collections.max(List.of(warmUp, Duration.ofSeconds(2)))
+                                                : warmUp,
+                                        Duration.ofMillis(turnMillis))
+                                .run(contestants));
+                warmUp = Duration.ofMillis(turnMillis);
             }
         }
         new ExportRace(contestants, token, exports).run(report, only.asPredicate());
@@ -166,11 +211,14 @@ warmUp = Duration.ofMillis(turnMillis);
         try (LocalFoundationDb foundationDb = new LocalFoundationDb(folder.resolve("foundationdb"))) {
             small.loadShards();
             StoreMove.run(small.reference(), foundationDb.clusterFile(), System.err::println);
-            List<String> serve = List.of("--reference-url=" + small.reference().url(), "--fdb-cluster-file=" + foundationDb.clusterFile());
+            List<String> serve = List.of(
+                    "--reference-url=" + small.reference().url(), "--fdb-cluster-file=" + foundationDb.clusterFile());
             latencies.priorityChange("FoundationDB", fanfold(serve), fanfold(serve));
             stopProcesses();
             try (Cluster cluster = Cluster.open(small.reference(), Optional.of(foundationDb.clusterFile()))) {
-                cluster.map().shards().forEach(shard -> cluster.subscription(shard).drop());
+                cluster.map()
+                        .shards()
+                        .forEach(shard -> cluster.subscription(shard).drop());
             }
         }
     }
@@ -178,14 +226,25 @@ warmUp = Duration.ofMillis(turnMillis);
     /** Starts a coordinator as users do, in a 256 MB heap, and returns its port. */
     private int fanfold(List<String> flags) throws IOException {
         int port = Ports.free();
-        launch(Stream.concat(Stream.of("./fanfold", "serve", "--port=" + port), flags.stream()).toList(),
+        launch(
+                Stream.concat(Stream.of("./fanfold", "serve", "--port=" + port), flags.stream())
+                        .toList(),
                 "-Xmx256m " + System.getenv().getOrDefault("JAVA_OPTS", ""));
         return port;
     }
 
     private void launch(List<String> command, String javaOptions) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
-        builder.environment().putAll(Map.of("PGPASSWORD", password, "FANFOLD_ADMIN_TOKEN", token, "FANFOLD_TOKEN", token + "-data", "JAVA_OPTS", javaOptions));
+        builder.environment()
+                .putAll(Map.of(
+                        "PGPASSWORD",
+                        password,
+                        "FANFOLD_ADMIN_TOKEN",
+                        token,
+                        "FANFOLD_TOKEN",
+                        token + "-data",
+                        "JAVA_OPTS",
+                        javaOptions));
         Process process = builder.start();
         processes.add(process);
         BufferedReader output = process.inputReader(UTF_8);

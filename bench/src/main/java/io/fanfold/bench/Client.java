@@ -49,14 +49,16 @@ final class Client implements AutoCloseable {
     byte[] send(Call call) {
         try {
             ByteArrayOutputStream request = new ByteArrayOutputStream();
-            request.write((call.method() + " " + call.path() + " HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + token
-                    + "\r\nContent-Length: " + call.body().length + "\r\n\r\n").getBytes(UTF_8));
+            request.write((call.method() + " " + call.path() + " HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer "
+                            + token + "\r\nContent-Length: " + call.body().length + "\r\n\r\n")
+                    .getBytes(UTF_8));
             request.write(call.body());
             request.writeTo(socket.getOutputStream());
             String status = line();
             int length = 0;
             for (String header = line(); !header.isEmpty(); header = line()) {
-                length = header.startsWith("Content-Length: ") ? Integer.parseInt(header.substring("Content-Length: ".length()))
+                length = header.startsWith("Content-Length: ")
+                        ? Integer.parseInt(header.substring("Content-Length: ".length()))
                         : header.startsWith("Transfer-Encoding: ") ? -1 : length;
             }
             byte[] body = length < 0 ? chunks() : in.readNBytes(length);

@@ -40,16 +40,27 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
             """;
 
     void loadShards() {
-        ClusterMigration.run(reference, Optional.empty(), isLoaded(shards.get(0)) ? schema : tablesOnly(), System.err::println);
+        ClusterMigration.run(
+                reference, Optional.empty(), isLoaded(shards.get(0)) ? schema : tablesOnly(), System.err::println);
         try (Cluster cluster = Cluster.open(reference, Optional.empty())) {
             ShardAdmin admin = new ShardAdmin(cluster);
-            shards.stream().filter(shard -> cluster.map().find(shard.label()).isEmpty())
-                    .forEach(shard -> admin.add(shard.label(), new ShardAdmin.Settings(shard.url().toString(), null, null, null)));
+            shards.stream()
+                    .filter(shard -> cluster.map().find(shard.label()).isEmpty())
+                    .forEach(shard -> admin.add(
+                            shard.label(), new ShardAdmin.Settings(shard.url().toString(), null, null, null)));
             Parallel.each(cluster.map().shards(), admin::join);
         }
         List<Database> empty = shards.stream().filter(shard -> !isLoaded(shard)).toList();
-        Parallel.each(empty, shard -> run(shard, String.format(Locale.ROOT, GENERATE, shards.indexOf(shard), rows / shards.size(),
-                shards.indexOf(shard) == shards.size() - 1 ? 1 : 0)));
+        Parallel.each(
+                empty,
+                shard -> run(
+                        shard,
+                        String.format(
+                                Locale.ROOT,
+                                GENERATE,
+                                shards.indexOf(shard),
+                                rows / shards.size(),
+                                shards.indexOf(shard) == shards.size() - 1 ? 1 : 0)));
         ClusterMigration.run(reference, Optional.empty(), schema, System.err::println);
         Parallel.each(empty, Dataset::settle);
     }
@@ -61,7 +72,8 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
         }
         try (Session session = copy.connect()) {
             boolean citus = session.test("SELECT true FROM pg_extension WHERE extname = 'citus'");
-            session.execute(String.join("", tablesOnly().scripts().values()) + "ALTER TABLE order_items DROP CONSTRAINT order_items_order_id_fkey");
+            session.execute(String.join("", tablesOnly().scripts().values())
+                    + "ALTER TABLE order_items DROP CONSTRAINT order_items_order_id_fkey");
             if (citus) {
                 session.execute("""
                         ALTER TABLE order_items DROP CONSTRAINT order_items_pkey, ADD PRIMARY KEY (order_id, id);
@@ -78,8 +90,9 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
 
     /** Foreign partitions over the shards, in two schemas: {@code near} fetches few rows at a time, and {@code far} many. */
     void linkForeign(Database hub, String password) {
-        StringBuilder sql = new StringBuilder("DROP SCHEMA IF EXISTS near, far CASCADE; DROP EXTENSION IF EXISTS postgres_fdw CASCADE;"
-                + " CREATE EXTENSION postgres_fdw; DROP TABLE IF EXISTS countries, orders, order_items, new_orders;");
+        StringBuilder sql = new StringBuilder(
+                "DROP SCHEMA IF EXISTS near, far CASCADE; DROP EXTENSION IF EXISTS postgres_fdw CASCADE;"
+                        + " CREATE EXTENSION postgres_fdw; DROP TABLE IF EXISTS countries, orders, order_items, new_orders;");
         tablesOnly().scripts().values().forEach(sql::append);
         for (int i = 0; i < shards.size(); i++) {
             DatabaseUrl url = shards.get(i).url();
@@ -95,14 +108,18 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
                 sql.append("CREATE TABLE %s.%s (LIKE public.%2$s INCLUDING DEFAULTS) PARTITION BY RANGE (%s);"
                         .formatted(name, table, table.equals("order_items") ? "order_id" : "id"));
                 for (int i = 0; i < shards.size(); i++) {
-                    sql.append(("CREATE FOREIGN TABLE %1$s.%2$s_%3$d PARTITION OF %1$s.%2$s FOR VALUES FROM (%4$d) TO (%5$d)"
-                                    + " SERVER s%3$d OPTIONS (schema_name 'public', table_name '%2$s', fetch_size '%6$d');")
-                            .formatted(name, table, i, i * Ids.PER_SEED, (i + 1) * Ids.PER_SEED, fetchSize));
+                    sql.append(
+                            ("CREATE FOREIGN TABLE %1$s.%2$s_%3$d PARTITION OF %1$s.%2$s FOR VALUES FROM (%4$d) TO (%5$d)"
+                                            + " SERVER s%3$d OPTIONS (schema_name 'public', table_name '%2$s', fetch_size '%6$d');")
+                                    .formatted(name, table, i, i * Ids.PER_SEED, (i + 1) * Ids.PER_SEED, fetchSize));
                 }
             }
         });
         // Otherwise the planner fetches every row and sorts here, rather than merging sorted streams.
-run(hub, sql + "ANALYZE countries; ALTER DATABASE " + identifier(hub.url().database()) + " SET enable_sort = off");
+        run(
+                hub,
+                sql + "ANALYZE countries; ALTER DATABASE "
+                        + identifier(hub.url().database()) + " SET enable_sort = off");
     }
 
     void clearInserts(List<Database> copies) {
@@ -115,7 +132,8 @@ run(hub, sql + "ANALYZE countries; ALTER DATABASE " + identifier(hub.url().datab
 
     private static boolean isLoaded(Database database) {
         try (Session session = database.connect()) {
-            return session.test("SELECT to_regclass('orders') IS NOT NULL") && session.test("SELECT EXISTS (SELECT FROM orders)");
+            return session.test("SELECT to_regclass('orders') IS NOT NULL")
+                    && session.test("SELECT true FROM orders LIMIT 1");
         }
     }
 
@@ -132,7 +150,8 @@ run(hub, sql + "ANALYZE countries; ALTER DATABASE " + identifier(hub.url().datab
 
     private static void transfer(Database shard, Session target, String table) {
         try (Session source = shard.connect();
-                OutputStream in = new PGCopyOutputStream(target.connection().unwrap(PGConnection.class), "COPY " + table + " FROM STDIN")) {
+                OutputStream in = new PGCopyOutputStream(
+                        target.connection().unwrap(PGConnection.class), "COPY " + table + " FROM STDIN")) {
             source.connection().unwrap(PGConnection.class).getCopyAPI().copyOut("COPY " + table + " TO STDOUT", in);
         } catch (SQLException | IOException e) {
             throw new IllegalStateException(e);

@@ -26,13 +26,25 @@ record ExportRace(List<Contestant> contestants, String token, Path folder) {
     void run(Report report, Predicate<String> wanted) {
         race(report, wanted, "Export CSV", "csv", NEWEST, "ORDER BY created_at DESC, id DESC");
         race(report, wanted, "Export CSV, collated", "csv", "order=customer", "ORDER BY customer, id");
-        race(report, wanted, "Export XLSX, 1,000,000 rows", "xlsx", NEWEST + "&limit=" + XLSX_ROWS, "ORDER BY created_at DESC, id DESC LIMIT " + XLSX_ROWS);
+        race(
+                report,
+                wanted,
+                "Export XLSX, 1,000,000 rows",
+                "xlsx",
+                NEWEST + "&limit=" + XLSX_ROWS,
+                "ORDER BY created_at DESC, id DESC LIMIT " + XLSX_ROWS);
     }
 
     /** Starts a job, and returns its path. */
     static String submit(Client client, String format, String query) {
-        return "/v1/exports/" + client.json(Client.Call.of("POST", "/v1/exports",
-                "{\"table\":\"orders\",\"raw\":true,\"format\":\"" + format + "\",\"query\":\"" + query + "\"}")).get("id").asText();
+        return "/v1/exports/"
+                + client.json(Client.Call.of(
+                                "POST",
+                                "/v1/exports",
+                                "{\"table\":\"orders\",\"raw\":true,\"format\":\"" + format + "\",\"query\":\"" + query
+                                        + "\"}"))
+                        .get("id")
+                        .asText();
     }
 
     /** Waits for a job, and returns its number of rows. */
@@ -48,7 +60,8 @@ record ExportRace(List<Contestant> contestants, String token, Path folder) {
         }
     }
 
-    private void race(Report report, Predicate<String> wanted, String name, String format, String query, String clauses) {
+    private void race(
+            Report report, Predicate<String> wanted, String name, String format, String query, String clauses) {
         if (!wanted.test(name)) {
             return;
         }
@@ -56,15 +69,25 @@ record ExportRace(List<Contestant> contestants, String token, Path folder) {
         for (int round = 0; round < 2; round++) {
             for (Contestant contestant : contestants) {
                 Run before = runs.get(contestant);
-                boolean able = format.equals("csv") || contestant.isFanfold() || contestant.variants().contains(Contestant.SHARDING_SPHERE);
+                boolean able = format.equals("csv")
+                        || contestant.isFanfold()
+                        || contestant.variants().contains(Contestant.SHARDING_SPHERE);
                 if (able && (before == null || before.milliseconds() < 10_000)) {
-                    runs.merge(contestant, time(contestant, format, query, clauses), (a, b) -> a.milliseconds() < b.milliseconds() ? a : b);
+                    runs.merge(
+                            contestant,
+                            time(contestant, format, query, clauses),
+                            (a, b) -> a.milliseconds() < b.milliseconds() ? a : b);
                 }
             }
         }
-        String right = runs.values().stream().reduce((first, last) -> last).orElseThrow().content();
+        String right = runs.values().stream()
+                .reduce((first, last) -> last)
+                .orElseThrow()
+                .content();
         Map<Contestant, Report.Figure> figures = new HashMap<>();
-        runs.forEach((contestant, run) -> figures.put(contestant, new Report.Figure(run.milliseconds(), false, run.content().equals(right))));
+        runs.forEach((contestant, run) -> figures.put(
+                contestant,
+                new Report.Figure(run.milliseconds(), false, run.content().equals(right))));
         report.row(name + ", ms", figures);
     }
 
@@ -73,12 +96,21 @@ record ExportRace(List<Contestant> contestants, String token, Path folder) {
         try (Client client = new Client(contestant.port(), token)) {
             long start = System.nanoTime();
             String job = contestant.isFanfold() ? submit(client, format, query) : "";
-            long rows = contestant.isFanfold() ? await(client, job, Duration.ofMillis(25)) : client.json(Client.Call.get(
-                    "/" + contestant.variants().get(contestant.variants().size() - 1) + "/export?sql=" + Workload.encode("SELECT * FROM orders " + clauses)
-                            + "&file=" + Workload.encode(folder.resolve("peer." + format).toString()))).asLong();
+            long rows = contestant.isFanfold()
+                    ? await(client, job, Duration.ofMillis(25))
+                    : client.json(Client.Call.get("/"
+                                    + contestant
+                                            .variants()
+                                            .get(contestant.variants().size() - 1) + "/export?sql="
+                                    + Workload.encode("SELECT * FROM orders " + clauses) + "&file="
+                                    + Workload.encode(
+                                            folder.resolve("peer." + format).toString())))
+                            .asLong();
             double milliseconds = (System.nanoTime() - start) / 1e6;
             try (Stream<Path> files = Files.walk(folder)) {
-                Path file = files.filter(path -> path.toString().endsWith(format)).findFirst().orElseThrow();
+                Path file = files.filter(path -> path.toString().endsWith(format))
+                        .findFirst()
+                        .orElseThrow();
                 String content = rows + (format.equals("csv") ? " " + checksum(file) : "");
                 Files.delete(file);
                 return new Run(milliseconds, content);

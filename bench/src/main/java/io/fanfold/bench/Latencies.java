@@ -18,7 +18,8 @@ record Latencies(String token, Predicate<String> wanted) {
 
     /** From sending the change to one coordinator until the other shows it. */
     void priorityChange(String store, int first, int second) {
-        try (Client writer = new Client(first, token); Client reader = new Client(second, token)) {
+        try (Client writer = new Client(first, token);
+                Client reader = new Client(second, token)) {
             String shard = "/admin/v1/shards/shard-0";
             sample("Priority change, " + store, 500, n -> {
                 int priority = 100 + n % 2;
@@ -32,9 +33,18 @@ record Latencies(String token, Predicate<String> wanted) {
 
     void others(int port) {
         try (Client client = new Client(port, token)) {
-            sample("Reference write", 500, n -> client.send(Client.Call.of("PATCH", "/rest/v1/countries?code=eq.C0", "{\"name\":\"Country " + n + "\"}")));
-            sample("Job of 100 rows", 100,
-                    n -> ExportRace.await(client, ExportRace.submit(client, n % 2 == 0 ? "csv" : "xlsx", "order=created_at.desc&limit=100"), Duration.ofMillis(1)));
+            sample(
+                    "Reference write",
+                    500,
+                    n -> client.send(Client.Call.of(
+                            "PATCH", "/rest/v1/countries?code=eq.C0", "{\"name\":\"Country " + n + "\"}")));
+            sample(
+                    "Job of 100 rows",
+                    100,
+                    n -> ExportRace.await(
+                            client,
+                            ExportRace.submit(client, n % 2 == 0 ? "csv" : "xlsx", "order=created_at.desc&limit=100"),
+                            Duration.ofMillis(1)));
             sample("Page 1, with no export", 2000, n -> client.send(PAGE));
             if (wanted.test("Page 1, during an export")) {
                 String job = ExportRace.submit(client, "xlsx", "order=created_at.desc");
@@ -52,11 +62,19 @@ record Latencies(String token, Predicate<String> wanted) {
             return;
         }
         IntStream.range(0, count / 10 * 2).forEach(work);
-        List<Double> times = IntStream.range(0, count).mapToObj(n -> {
-            long start = System.nanoTime();
-            work.accept(n);
-            return (System.nanoTime() - start) / 1e6;
-        }).toList();
-        System.out.printf(Locale.ROOT, "| %s | %,d | %.1f | %.1f |%n", name, count, Race.percentile(times, 50), Race.percentile(times, 99));
+        List<Double> times = IntStream.range(0, count)
+                .mapToObj(n -> {
+                    long start = System.nanoTime();
+                    work.accept(n);
+                    return (System.nanoTime() - start) / 1e6;
+                })
+                .toList();
+        System.out.printf(
+                Locale.ROOT,
+                "| %s | %,d | %.1f | %.1f |%n",
+                name,
+                count,
+                Race.percentile(times, 50),
+                Race.percentile(times, 99));
     }
 }

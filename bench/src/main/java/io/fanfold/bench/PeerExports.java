@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedOutputStream;
 import java.io.BufferedWriter;
-import java.io.OutputStreamWriter;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.OutputStreamWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -31,7 +31,10 @@ final class PeerExports {
         try (Connection connection = source.getConnection();
                 OutputStream out = new BufferedOutputStream(Files.newOutputStream(file), 1 << 16)) {
             if (connection.isWrapperFor(PGConnection.class)) {
-                return Long.toString(connection.unwrap(PGConnection.class).getCopyAPI().copyOut("COPY (" + sql + ") TO STDOUT (FORMAT csv, HEADER)", out));
+                return Long.toString(connection
+                        .unwrap(PGConnection.class)
+                        .getCopyAPI()
+                        .copyOut("COPY (" + sql + ") TO STDOUT (FORMAT csv, HEADER)", out));
             }
             connection.setAutoCommit(false);
             try (Statement statement = connection.createStatement()) {
@@ -52,7 +55,8 @@ final class PeerExports {
         long count = 0;
         for (boolean header = true; header || rows.next(); header = false, count++) {
             for (int i = 1; i <= columns; i++) {
-                text.append(header ? rows.getMetaData().getColumnLabel(i) : rows.getString(i)).append(i < columns ? ',' : '\n');
+                text.append(header ? rows.getMetaData().getColumnLabel(i) : rows.getString(i))
+                        .append(i < columns ? ',' : '\n');
             }
         }
         text.flush();

@@ -7,8 +7,6 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.fanfold.schema.Ids;
 import io.javalin.Javalin;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatterBuilder;
 import io.javalin.http.Context;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -21,7 +19,9 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -36,7 +36,9 @@ public final class PeerFront {
     private static final JsonFactory JSON = new JsonFactory();
     private static final ObjectMapper MAPPER = new ObjectMapper();
     private static final DateTimeFormatter TIMESTAMP = new DateTimeFormatterBuilder()
-            .append(DateTimeFormatter.ISO_LOCAL_DATE_TIME).appendOffset("+HH:MM", "+00:00").toFormatter(Locale.ROOT);
+            .append(DateTimeFormatter.ISO_LOCAL_DATE_TIME)
+            .appendOffset("+HH:MM", "+00:00")
+            .toFormatter(Locale.ROOT);
     private static final String INSERT = "INSERT INTO new_orders (id, status, customer, total) ";
 
     private final Map<String, DataSource> peers;
@@ -53,23 +55,33 @@ public final class PeerFront {
     /** Arguments: the port, the shards' URLs with commas between, and then {@code name=search path=URL} for each other peer. */
     public static void main(String[] arguments) throws SQLException, IOException {
         List<String> shards = List.of(arguments[1].split(",", -1));
-        Map<String, DataSource> peers = new HashMap<>(Map.of(Contestant.SHARDING_SPHERE, PeerSources.shardingSphere(shards)));
-        Arrays.stream(arguments).skip(2).map(peer -> peer.split("=", 3)).forEach(peer -> peers.put(peer[0], PeerSources.pool(peer[2], peer[1])));
+        Map<String, DataSource> peers =
+                new HashMap<>(Map.of(Contestant.SHARDING_SPHERE, PeerSources.shardingSphere(shards)));
+        Arrays.stream(arguments)
+                .skip(2)
+                .map(peer -> peer.split("=", 3))
+                .forEach(peer -> peers.put(peer[0], PeerSources.pool(peer[2], peer[1])));
         PeerFront front = new PeerFront(peers, shards.size());
         String token = "Bearer " + System.getenv("FANFOLD_ADMIN_TOKEN");
         Javalin.create(config -> {
-            config.http.maxRequestSize = 16 << 20;
-            config.routes.before(context -> {
-                if (!token.equals(context.header("Authorization"))) {
-                    context.status(401).skipRemainingHandlers();
-                }
-            });
-            config.routes.get("/{peer}/query", front::query);
-            config.routes.post("/{peer}/insert", front::insert);
-            config.routes.get("/{peer}/export", context -> context.result(PeerExports.write(front.source(context),
-                    requireNonNull(context.queryParam("sql")), Path.of(requireNonNull(context.queryParam("file"))))));
-            config.routes.exception(Exception.class, (e, context) -> context.status(500).result(e.toString()));
-        }).start("127.0.0.1", Integer.parseInt(arguments[0]));
+                    config.http.maxRequestSize = 16 << 20;
+                    config.routes.before(context -> {
+                        if (!token.equals(context.header("Authorization"))) {
+                            context.status(401).skipRemainingHandlers();
+                        }
+                    });
+                    config.routes.get("/{peer}/query", front::query);
+                    config.routes.post("/{peer}/insert", front::insert);
+                    config.routes.get(
+                            "/{peer}/export",
+                            context -> context.result(PeerExports.write(
+                                    front.source(context),
+                                    requireNonNull(context.queryParam("sql")),
+                                    Path.of(requireNonNull(context.queryParam("file"))))));
+                    config.routes.exception(
+                            Exception.class, (e, context) -> context.status(500).result(e.toString()));
+                })
+                .start("127.0.0.1", Integer.parseInt(arguments[0]));
         System.out.println("The peers are ready");
     }
 
@@ -84,7 +96,8 @@ public final class PeerFront {
                 JsonGenerator json = JSON.createGenerator(body)) {
             int position = 0;
             for (String value : context.queryParams("p")) {
-                statement.setObject(++position, value.contains("T") ? OffsetDateTime.parse(value) : (Object) Long.valueOf(value));
+                statement.setObject(
+                        ++position, value.contains("T") ? OffsetDateTime.parse(value) : (Object) Long.valueOf(value));
             }
             try (ResultSet rows = statement.executeQuery()) {
                 write(rows, json, context.queryParam("bare") != null);
@@ -113,7 +126,9 @@ public final class PeerFront {
                 switch (types[i]) {
                     case Types.BIGINT, Types.INTEGER -> json.writeNumber(rows.getLong(i + 1));
                     case Types.NUMERIC -> json.writeNumber(rows.getBigDecimal(i + 1));
-                    case Types.TIMESTAMP -> json.writeString(TIMESTAMP.format(rows.getTimestamp(i + 1).toInstant().atOffset(ZoneOffset.UTC)));
+                    case Types.TIMESTAMP ->
+                        json.writeString(TIMESTAMP.format(
+                                rows.getTimestamp(i + 1).toInstant().atOffset(ZoneOffset.UTC)));
                     default -> json.writeString(rows.getString(i + 1));
                 }
             }
@@ -127,8 +142,8 @@ public final class PeerFront {
         NewOrder[] orders = MAPPER.readValue(context.bodyAsBytes(), NewOrder[].class);
         boolean batched = context.queryParam("batched") != null;
         try (Connection connection = source(context).getConnection();
-                PreparedStatement statement = connection.prepareStatement(
-                        INSERT + "VALUES " + String.join(", ", Collections.nCopies(batched ? 1 : orders.length, "(?, ?, ?, ?)")))) {
+                PreparedStatement statement = connection.prepareStatement(INSERT + "VALUES "
+                        + String.join(", ", Collections.nCopies(batched ? 1 : orders.length, "(?, ?, ?, ?)")))) {
             int position = 0;
             for (NewOrder order : orders) {
                 long number = counter.incrementAndGet();

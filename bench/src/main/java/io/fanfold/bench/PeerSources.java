@@ -29,7 +29,8 @@ final class PeerSources {
         config.setDataSource(source);
         config.setMaximumPoolSize(16);
         config.setMinimumIdle(1);
-        config.setConnectionInitSql("SET jit = off; SET enable_partitionwise_aggregate = on; SET search_path = " + searchPath);
+        config.setConnectionInitSql(
+                "SET jit = off; SET enable_partitionwise_aggregate = on; SET search_path = " + searchPath);
         return new HikariDataSource(config);
     }
 
@@ -46,8 +47,12 @@ final class PeerSources {
             shards.put("s" + shards.size(), pool);
         }
         String tables = Stream.of("orders id", "order_items order_id", "new_orders id")
-                .map(table -> "    %s: {actualDataNodes: 's${0..%d}.%1$s', databaseStrategy: {standard: {shardingColumn: %s, shardingAlgorithmName: seed}}}\n"
-                        .formatted(table.substring(0, table.indexOf(' ')), urls.size() - 1, table.substring(table.indexOf(' ') + 1)))
+                .map(table ->
+                        "    %s: {actualDataNodes: 's${0..%d}.%1$s', databaseStrategy: {standard: {shardingColumn: %s, shardingAlgorithmName: seed}}}\n"
+                                .formatted(
+                                        table.substring(0, table.indexOf(' ')),
+                                        urls.size() - 1,
+                                        table.substring(table.indexOf(' ') + 1)))
                 .collect(joining());
         String rules = """
                 rules:

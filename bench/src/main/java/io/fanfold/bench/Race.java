@@ -27,7 +27,7 @@ final class Race {
     private final Workload workload;
     private final String token;
     private final long warmUpNanos;
-private final long turnNanos;
+    private final long turnNanos;
 
     /** One way of asking one contestant. */
     private static final class Entry {
@@ -44,7 +44,7 @@ private final long turnNanos;
     }
 
     Race(Workload workload, String token, Duration warmUp, Duration turn) {
-warmUpNanos = warmUp.toNanos();
+        warmUpNanos = warmUp.toNanos();
         this.workload = workload;
         this.token = token;
         turnNanos = turn.toNanos() * (workload.clients() == 1 ? 1 : 2);
@@ -52,54 +52,71 @@ warmUpNanos = warmUp.toNanos();
 
     /** The best figure of each contestant that could answer. The last contestant's answer is the right one. */
     Map<Contestant, Report.Figure> run(List<Contestant> contestants) {
-        List<Entry> entries = contestants.stream().flatMap(this::entries).filter(this::answers).toList();
+        List<Entry> entries = contestants.stream()
+                .flatMap(this::entries)
+                .filter(this::answers)
+                .toList();
         // One client leaves the compiler a core, so the code gets as fast as it will in a long run.
-entries.stream().filter(entry -> !entry.slow).forEach(entry -> turn(entry, 1, warmUpNanos));
-for (int round = 0; round < ROUNDS; round++) {
-    for (Entry entry : entries) {
-        if (!entry.slow || round == 0) {
-            entry.figures.add(turn(entry, workload.clients(), turnNanos));
+        entries.stream().filter(entry -> !entry.slow).forEach(entry -> turn(entry, 1, warmUpNanos));
+        for (int round = 0; round < ROUNDS; round++) {
+            for (Entry entry : entries) {
+                if (!entry.slow || round == 0) {
+                    entry.figures.add(turn(entry, workload.clients(), turnNanos));
+                }
+            }
         }
-    }
-}
-List<String> right = entries.get(entries.size() - 1).answer;
+        List<String> right = entries.get(entries.size() - 1).answer;
         Map<Contestant, Report.Figure> best = new HashMap<>();
         for (Entry entry : entries) {
             boolean agrees = !workload.compared() || agree(entry.answer, right);
-            best.merge(entry.contestant, new Report.Figure(percentile(entry.figures, 50), workload.clients() > 1, agrees), Report.Figure::better);
+            best.merge(
+                    entry.contestant,
+                    new Report.Figure(percentile(entry.figures, 50), workload.clients() > 1, agrees),
+                    Report.Figure::better);
         }
         return best;
     }
 
     static double percentile(List<Double> values, int percent) {
-        return values.stream().sorted().skip((long) (values.size() - 1) * percent / 100).findFirst().orElseThrow();
+        return values.stream()
+                .sorted()
+                .skip((long) (values.size() - 1) * percent / 100)
+                .findFirst()
+                .orElseThrow();
     }
 
     private Stream<Entry> entries(Contestant contestant) {
         if (contestant.isFanfold()) {
             return Stream.of(new Entry(contestant, workload.fanfold()));
         }
-        return contestant.variants().stream().flatMap(variant -> workload.peer().stream().map(calls -> new Entry(contestant, n -> {
-            Client.Call call = calls.apply(n);
-            return new Client.Call(call.method(), "/" + variant + call.path(), call.body());
-        })));
+        return contestant.variants().stream()
+                .flatMap(variant -> workload.peer().stream()
+                        .map(calls -> new Entry(contestant, n -> {
+                            Client.Call call = calls.apply(n);
+                            return new Client.Call(call.method(), "/" + variant + call.path(), call.body());
+                        })));
     }
 
     private boolean answers(Entry entry) {
         try (Client client = new Client(entry.contestant.port(), token)) {
             long start = System.nanoTime();
             byte[] body = client.send(entry.calls.apply(7));
-            entry.slow = System.nanoTime() - start > SLOW_NANOS && workload.clients() == 1 && !entry.contestant.isFanfold();
+            entry.slow =
+                    System.nanoTime() - start > SLOW_NANOS && workload.clients() == 1 && !entry.contestant.isFanfold();
             if (workload.compared()) {
                 JsonNode json = Json.read(body, JsonNode.class);
-                entry.answer = (json.has("items") ? json.get("items") : json).valueStream().map(Race::values).toList();
+                entry.answer = (json.has("items") ? json.get("items") : json)
+                        .valueStream()
+                        .map(Race::values)
+                        .toList();
             }
             return true;
         } catch (IllegalStateException e) {
             if (entry.contestant.isFanfold()) {
                 throw e;
             }
-            System.err.println(entry.contestant.name() + " cannot do \"" + workload.name() + "\": " + String.valueOf(e.getMessage()).lines().findFirst().orElse(""));
+            System.err.println(entry.contestant.name() + " cannot do \"" + workload.name() + "\": "
+                    + String.valueOf(e.getMessage()).lines().findFirst().orElse(""));
             return false;
         }
     }
@@ -107,7 +124,9 @@ List<String> right = entries.get(entries.size() - 1).answer;
     /** A peer's answer has the extra row that tells it whether there is a next page. */
     private static boolean agree(List<String> answer, List<String> right) {
         int common = Math.min(answer.size(), right.size());
-        return common > 0 && Math.abs(answer.size() - right.size()) <= 1 && answer.subList(0, common).equals(right.subList(0, common));
+        return common > 0
+                && Math.abs(answer.size() - right.size()) <= 1
+                && answer.subList(0, common).equals(right.subList(0, common));
     }
 
     private static String values(JsonNode node) {

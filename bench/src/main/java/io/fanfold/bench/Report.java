@@ -24,12 +24,14 @@ record Report(List<Contestant> contestants) {
 
         @Override
         public String toString() {
-            return String.format(Locale.ROOT, value < 10 ? "%.2f" : value < 100 ? "%.1f" : "%,.0f", value) + (correct ? "" : " (wrong)");
+            return String.format(Locale.ROOT, value < 10 ? "%.2f" : value < 100 ? "%.1f" : "%,.0f", value)
+                    + (correct ? "" : " (wrong)");
         }
     }
 
     void header() {
-        System.out.println("| Work | " + contestants.stream().map(Contestant::name).collect(joining(" | ")) + " | × best sharded | × one |");
+        System.out.println("| Work | "
+                + contestants.stream().map(Contestant::name).collect(joining(" | ")) + " | × best sharded | × one |");
         System.out.println("|---" + "|--:".repeat(contestants.size() + 2) + "|");
     }
 
@@ -43,7 +45,9 @@ record Report(List<Contestant> contestants) {
                 .map(best -> String.format(Locale.ROOT, "%.2f", own.speed() / best.speed()))
                 .orElse("–");
         System.out.println("| " + name + " | "
-                + contestants.stream().map(contestant -> Objects.toString(figures.get(contestant), "–")).collect(joining(" | "))
+                + contestants.stream()
+                        .map(contestant -> Objects.toString(figures.get(contestant), "–"))
+                        .collect(joining(" | "))
                 + " | " + ratio.apply(true) + " | " + ratio.apply(false) + " |");
     }
 }

@@ -16,7 +16,8 @@ public final class Repeater implements AutoCloseable {
     private final Thread thread;
     private volatile boolean stopped;
 
-    private Repeater(String name, Duration pause, Runnable task) { thread = new Thread(() -> repeat(name, pause, task), "fanfold " + name);
+    private Repeater(String name, Duration pause, Runnable task) {
+        thread = new Thread(() -> repeat(name, pause, task), "fanfold " + name);
         thread.setDaemon(true);
     }
 
@@ -27,16 +28,16 @@ public final class Repeater implements AutoCloseable {
     }
 
     /** As {@link #start}, but with a pause before the first run too. */
-public static Repeater startAfterPause(String name, Duration pause, Runnable task) {
-    AtomicBoolean paused = new AtomicBoolean();
-    return start(name, pause, () -> {
-        if (paused.getAndSet(true)) {
-            task.run();
-        }
-    });
-}
+    public static Repeater startAfterPause(String name, Duration pause, Runnable task) {
+        AtomicBoolean paused = new AtomicBoolean();
+        return start(name, pause, () -> {
+            if (paused.getAndSet(true)) {
+                task.run();
+            }
+        });
+    }
 
-/** Cuts the current or the next pause short. */
+    /** Cuts the current or the next pause short. */
     public void wake() {
         wakeUps.release();
     }

@@ -20,10 +20,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "adopt", description = "Makes a database that you have shard 0 of a new cluster, with its rows and IDs as they are.",
-        footer = {"%nExample:", "  fanfold adopt --url postgresql://app@db/shop --schema schema --init",
+@Command(
+        name = "adopt",
+        description = "Makes a database that you have shard 0 of a new cluster, with its rows and IDs as they are.",
+        footer = {
+            "%nExample:",
+            "  fanfold adopt --url postgresql://app@db/shop --schema schema --init",
             "  fanfold adopt --url postgresql://app@db/shop --schema schema --reference-url postgresql://app@ref/shop --dry-run",
-            "  fanfold adopt --url postgresql://app@db/shop --schema schema --reference-url postgresql://app@ref/shop"})
+            "  fanfold adopt --url postgresql://app@db/shop --schema schema --reference-url postgresql://app@ref/shop"
+        })
 final class AdoptCommand implements Callable<Integer> {
     @Option(names = "--url", required = true, description = "The database to adopt.")
     private String url;
@@ -31,10 +36,16 @@ final class AdoptCommand implements Callable<Integer> {
     @Option(names = "--schema", required = true, paramLabel = "DIR", description = "The schema folder.")
     private Path schema;
 
-    @Option(names = "--reference-url", paramLabel = "URL", description = "An empty database, to become the reference database.")
+    @Option(
+            names = "--reference-url",
+            paramLabel = "URL",
+            description = "An empty database, to become the reference database.")
     private @Nullable String referenceUrl;
 
-    @Option(names = "--shard-reference-url", paramLabel = "URL", description = "The reference database as the adopted one reaches it, if that differs.")
+    @Option(
+            names = "--shard-reference-url",
+            paramLabel = "URL",
+            description = "The reference database as the adopted one reaches it, if that differs.")
     private @Nullable String shardReferenceUrl;
 
     @Option(names = "--name", defaultValue = "shard-0", description = "The shard's name. Default: ${DEFAULT-VALUE}.")
@@ -46,10 +57,17 @@ final class AdoptCommand implements Callable<Integer> {
     @Option(names = "--dry-run", description = "Only list the obstacles, and write the SQL that would fix them.")
     private boolean dryRun;
 
-    @Option(names = "--fixes", defaultValue = "adopt-fixes.sql", paramLabel = "FILE", description = "Where --dry-run writes. Default: ${DEFAULT-VALUE}.")
+    @Option(
+            names = "--fixes",
+            defaultValue = "adopt-fixes.sql",
+            paramLabel = "FILE",
+            description = "Where --dry-run writes. Default: ${DEFAULT-VALUE}.")
     private Path fixes;
 
-    @Option(names = "--pg-bin", paramLabel = "DIR", description = "The folder with pg_dump, for --init. Default: the PATH.")
+    @Option(
+            names = "--pg-bin",
+            paramLabel = "DIR",
+            description = "The folder with pg_dump, for --init. Default: the PATH.")
     private @Nullable Path postgresBin;
 
     @Mixin
@@ -60,14 +78,25 @@ final class AdoptCommand implements Callable<Integer> {
         Database existing = new Database("the adopted database", DatabaseUrl.parse(url), Passwords.fromEnvironment());
         Optional<Database> reference = Optional.ofNullable(referenceUrl).map(ClusterOptions::reference);
         if (init) {
-            Proposal.write(existing, schema, postgresBin == null ? "pg_dump" : postgresBin.resolve("pg_dump").toString(), System.out::println);
+            Proposal.write(
+                    existing,
+                    schema,
+                    postgresBin == null
+                            ? "pg_dump"
+                            : postgresBin.resolve("pg_dump").toString(),
+                    System.out::println);
         }
         if (dryRun) {
             // With no reference database yet, the server is checked as if it were to hold that too.
             return report(Obstacles.find(existing, reference.orElse(existing), SchemaFolder.read(schema)));
         } else if (!init) {
-            new Adoption(existing, reference.orElseThrow(() -> ErrorCode.MISCONFIGURED.error("Name an empty database with --reference-url")),
-                    store.clusterFile(), SchemaFolder.read(schema)).run(name, shardReferenceUrl, System.out::println);
+            new Adoption(
+                            existing,
+                            reference.orElseThrow(
+                                    () -> ErrorCode.MISCONFIGURED.error("Name an empty database with --reference-url")),
+                            store.clusterFile(),
+                            SchemaFolder.read(schema))
+                    .run(name, shardReferenceUrl, System.out::println);
         }
         return 0;
     }
@@ -84,7 +113,8 @@ final class AdoptCommand implements Callable<Integer> {
             } catch (IOException e) {
                 throw ErrorCode.MISCONFIGURED.error("Cannot write " + fixes).withDetails(e.toString());
             }
-            System.out.println(obstacles.fixes() + "This SQL is in " + fixes + ". Read it, run it on the database, and run adopt --init again.");
+            System.out.println(obstacles.fixes() + "This SQL is in " + fixes
+                    + ". Read it, run it on the database, and run adopt --init again.");
         }
         return 1;
     }

@@ -23,10 +23,11 @@ final class ClusterOptions {
     private StoreOptions store;
 
     Database reference() {
- return reference(referenceUrl);
-}
+        return reference(referenceUrl);
+    }
 
-static Database reference(String referenceUrl) { return new Database(Database.REFERENCE_LABEL, DatabaseUrl.parse(referenceUrl), Passwords.fromEnvironment());
+    static Database reference(String referenceUrl) {
+        return new Database(Database.REFERENCE_LABEL, DatabaseUrl.parse(referenceUrl), Passwords.fromEnvironment());
     }
 
     Optional<Path> clusterFile() {

@@ -15,8 +15,11 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "export", description = "Submits an export, shows its progress, and saves the file.",
-        footer = "%nExample:%n  fanfold export orders --query 'status=eq.paid&order=created_at.desc' --output paid.xlsx")
+@Command(
+        name = "export",
+        description = "Submits an export, shows its progress, and saves the file.",
+        footer =
+                "%nExample:%n  fanfold export orders --query 'status=eq.paid&order=created_at.desc' --output paid.xlsx")
 final class ExportCommand implements Runnable {
     /** A coordinator or the store may be restarting, and the job goes on meanwhile. */
     private static final int MOST_FAILED_POLLS = 100;
@@ -27,7 +30,10 @@ final class ExportCommand implements Runnable {
     @Option(names = "--query", defaultValue = "", description = "A feed's query string: filters, select and order.")
     private String query;
 
-    @Option(names = {"-o", "--output"}, paramLabel = "FILE", description = "Default: the table's name.")
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FILE",
+            description = "Default: the table's name.")
     private @Nullable Path file;
 
     @Option(names = "--format", description = "csv or xlsx. Default: by the file's name, or else csv.")
@@ -47,13 +53,27 @@ final class ExportCommand implements Runnable {
 
     @Override
     public void run() {
-        String kind = Objects.requireNonNullElse(format, String.valueOf(file).toLowerCase(Locale.ROOT).endsWith(".xlsx") ? "xlsx" : "csv");
+        String kind = Objects.requireNonNullElse(
+                format, String.valueOf(file).toLowerCase(Locale.ROOT).endsWith(".xlsx") ? "xlsx" : "csv");
         Path target = file == null ? Path.of(table.replace('/', '_') + "." + kind.toLowerCase(Locale.ROOT)) : file;
-        JsonNode job = remote.send("POST", "/v1/exports",
-                Map.of("table", table, "query", query, "format", kind, "separator", separator.replace("\\t", "\t"), "raw", raw));
+        JsonNode job = remote.send(
+                "POST",
+                "/v1/exports",
+                Map.of(
+                        "table",
+                        table,
+                        "query",
+                        query,
+                        "format",
+                        kind,
+                        "separator",
+                        separator.replace("\\t", "\t"),
+                        "raw",
+                        raw));
         String path = "/v1/exports/" + job.get("id").asText();
         ProgressBar progress = new ProgressBar("Exporting " + table);
-        for (int failures = 0; Set.of("queued", "running").contains(job.get("state").asText()); ) {
+        for (int failures = 0;
+                Set.of("queued", "running").contains(job.get("state").asText()); ) {
             progress.show(job.get("rows").asLong(), job.get("estimated_rows").asLong());
             LockSupport.parkNanos(100_000_000);
             try {
@@ -70,6 +90,9 @@ final class ExportCommand implements Runnable {
         }
         progress.finish();
         remote.download(path + "/file", target);
-        output.print(job, String.format(Locale.ROOT, "Saved %,d rows in %s", job.get("rows").asLong(), target));
+        output.print(
+                job,
+                String.format(
+                        Locale.ROOT, "Saved %,d rows in %s", job.get("rows").asLong(), target));
     }
 }

@@ -30,13 +30,19 @@ import picocli.CommandLine.ScopeType;
             LocalCommand.class,
             MigrateCommand.class,
             ServeCommand.class,
-            WorkerCommand.class, AdoptCommand.class, ShardCommand.class, StatusCommand.class, ReferenceCommand.class, ExportCommand.class, MetadataCommand.class,
+            WorkerCommand.class,
+            AdoptCommand.class,
+            ShardCommand.class,
+            StatusCommand.class,
+            ReferenceCommand.class,
+            ExportCommand.class,
+            MetadataCommand.class,
             AutoComplete.GenerateCompletion.class
         })
 public final class Fanfold {
     static final Path DEFAULT_FOLDER = Path.of(".fanfold");
 
-private Fanfold() {}
+    private Fanfold() {}
 
     public static void main(String[] arguments) {
         // Flyway and the driver print times in the JVM's zone.

@@ -77,8 +77,8 @@ final class LocalCluster {
         Lifetime.run(lifetime -> {
             LocalServers servers = new LocalServers(folder, Optional.ofNullable(postgresBin), "");
             lifetime.atEnd(servers::close);
-            Coordinator.Settings settings = server.settings(folder,
-                    variable -> servers.secret(variable.equals("FANFOLD_TOKEN") ? "token" : "admin-token"));
+            Coordinator.Settings settings = server.settings(
+                    folder, variable -> servers.secret(variable.equals("FANFOLD_TOKEN") ? "token" : "admin-token"));
             Cluster cluster = prepare(servers, folder, schema);
             lifetime.atEnd(cluster::close);
             fill.accept(cluster);
@@ -149,7 +149,8 @@ final class LocalCluster {
     }
 
     private static void greet(String url, Tokens tokens, List<String> examples) {
-        System.out.println("\nFanfold is ready on " + url + "\n\n  Console: " + url + "/#token=" + URLEncoder.encode(tokens.admin(), UTF_8) + "\n");
+        System.out.println("\nFanfold is ready on " + url + "\n\n  Console: " + url + "/#token="
+                + URLEncoder.encode(tokens.admin(), UTF_8) + "\n");
         BiConsumer<String, String> curl = (token, path) ->
                 System.out.println("  curl -H " + quoted("Authorization: Bearer " + token) + " " + quoted(url + path));
         examples.forEach(path -> curl.accept(tokens.data(), path));

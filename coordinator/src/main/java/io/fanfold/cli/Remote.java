@@ -23,7 +23,11 @@ import picocli.CommandLine.Option;
 
 /** How a command reaches a running coordinator. */
 final class Remote {
-    @Option(names = "--server", defaultValue = "http://127.0.0.1:8080", paramLabel = "URL", description = "A coordinator. Default: ${DEFAULT-VALUE}.")
+    @Option(
+            names = "--server",
+            defaultValue = "http://127.0.0.1:8080",
+            paramLabel = "URL",
+            description = "A coordinator. Default: ${DEFAULT-VALUE}.")
     private URI server;
 
     @Option(names = "--admin-token", description = "Other users can see a flag, so prefer FANFOLD_ADMIN_TOKEN.")
@@ -32,7 +36,10 @@ final class Remote {
     @Option(names = "--token", description = "The data token, which is enough for exports. Prefer FANFOLD_TOKEN.")
     private @Nullable String token;
 
-    private final HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(5)).build();
+    private final HttpClient client = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .connectTimeout(Duration.ofSeconds(5))
+            .build();
 
     JsonNode get(String path) {
         return send("GET", path, Map.of());
@@ -42,7 +49,8 @@ final class Remote {
     JsonNode send(String method, String path, Map<String, ? extends @Nullable Object> body) {
         Map<String, Object> given = new HashMap<>();
         body.forEach((name, value) -> Optional.ofNullable(value).ifPresent(present -> given.put(name, present)));
-        try (InputStream answer = open(method, path, given.isEmpty() && !method.equals("PATCH") ? new byte[0] : Json.write(given))) {
+        try (InputStream answer =
+                open(method, path, given.isEmpty() && !method.equals("PATCH") ? new byte[0] : Json.write(given))) {
             return Json.MAPPER.readTree(answer);
         } catch (IOException e) {
             throw unreachable(e);
@@ -61,18 +69,23 @@ final class Remote {
     }
 
     private InputStream open(String method, String path, byte[] body) throws IOException {
-        String bearer = Optional.ofNullable(adminToken).or(() -> Optional.ofNullable(token)).orElseThrow(
-                () -> ErrorCode.UNAUTHORIZED.error("Set FANFOLD_ADMIN_TOKEN, or FANFOLD_TOKEN for an export")
-                        .withHint("demo and local keep theirs in the files admin-token and token of their data folder."));
+        String bearer = Optional.ofNullable(adminToken)
+                .or(() -> Optional.ofNullable(token))
+                .orElseThrow(() -> ErrorCode.UNAUTHORIZED
+                        .error("Set FANFOLD_ADMIN_TOKEN, or FANFOLD_TOKEN for an export")
+                        .withHint(
+                                "demo and local keep theirs in the files admin-token and token of their data folder."));
         if (server.getHost() == null || !Set.of("http", "https").contains(String.valueOf(server.getScheme()))) {
             throw ErrorCode.MISCONFIGURED.error("--server must look like http://127.0.0.1:8080");
         }
         HttpResponse<InputStream> response;
         try {
-            response = client.send(HttpRequest.newBuilder(URI.create(server.toString().replaceFirst("/$", "") + path))
-                    .header("Authorization", "Bearer " + bearer.strip())
-                    .method(method, HttpRequest.BodyPublishers.ofByteArray(body))
-                    .build(), HttpResponse.BodyHandlers.ofInputStream());
+            response = client.send(
+                    HttpRequest.newBuilder(URI.create(server.toString().replaceFirst("/$", "") + path))
+                            .header("Authorization", "Bearer " + bearer.strip())
+                            .method(method, HttpRequest.BodyPublishers.ofByteArray(body))
+                            .build(),
+                    HttpResponse.BodyHandlers.ofInputStream());
         } catch (IOException | InterruptedException e) {
             throw unreachable(e);
         }
@@ -80,13 +93,18 @@ final class Remote {
             return response.body();
         }
         JsonNode error = Json.MAPPER.readTree(response.body());
-        throw new FanfoldException(response.statusCode() == 503 ? ErrorCode.UNREACHABLE : ErrorCode.REJECTED, error.path("code").asText(),
+        throw new FanfoldException(
+                        response.statusCode() == 503 ? ErrorCode.UNREACHABLE : ErrorCode.REJECTED,
+                        error.path("code").asText(),
                         error.path("message").asText("HTTP " + response.statusCode()))
                 .withDetails(error.path("details").textValue())
                 .withHint(error.path("hint").textValue());
     }
 
     private FanfoldException unreachable(Exception cause) {
-        return ErrorCode.UNREACHABLE.error("No coordinator answers at " + server).withDetails(cause.getMessage()).withHint("Name one with --server.");
+        return ErrorCode.UNREACHABLE
+                .error("No coordinator answers at " + server)
+                .withDetails(cause.getMessage())
+                .withHint("Name one with --server.");
     }
 }

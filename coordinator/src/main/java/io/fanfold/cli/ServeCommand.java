@@ -19,7 +19,7 @@ final class ServeCommand implements Runnable {
 
     @Override
     public void run() {
-        Coordinator.Settings settings = server.settings(Fanfold.DEFAULT_FOLDER,variable -> {
+        Coordinator.Settings settings = server.settings(Fanfold.DEFAULT_FOLDER, variable -> {
             throw ErrorCode.MISCONFIGURED
                     .error(variable + " is not set")
                     .withHint(

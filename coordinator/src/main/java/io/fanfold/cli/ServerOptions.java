@@ -75,29 +75,39 @@ final class ServerOptions {
             description = "The WAL that one shard's slot may retain before it is dropped. Default: ${DEFAULT-VALUE}.")
     private long mostRetainedWalMegabytes;
 
-    @Option(names = "--tls-keystore", paramLabel = "FILE", description = "Serve HTTPS with the key and certificates of this PKCS #12 file.")
-private @Nullable Path keystore;
+    @Option(
+            names = "--tls-keystore",
+            paramLabel = "FILE",
+            description = "Serve HTTPS with the key and certificates of this PKCS #12 file.")
+    private @Nullable Path keystore;
 
-@Option(names = "--tls-password", defaultValue = "", description = "That file's password. Prefer FANFOLD_TLS_PASSWORD.")
-private String keystorePassword;
+    @Option(
+            names = "--tls-password",
+            defaultValue = "",
+            description = "That file's password. Prefer FANFOLD_TLS_PASSWORD.")
+    private String keystorePassword;
 
-@Option(names = "--cors-origin", split = ",", paramLabel = "ORIGIN", description = "Let pages of these origins call the API. Default: none.")
-private List<String> corsOrigins = new ArrayList<>();
+    @Option(
+            names = "--cors-origin",
+            split = ",",
+            paramLabel = "ORIGIN",
+            description = "Let pages of these origins call the API. Default: none.")
+    private List<String> corsOrigins = new ArrayList<>();
 
-@Option(names = "--access-log", description = "Log every request, not only those that fail with 5xx.")
-private boolean accessLog;
+    @Option(names = "--access-log", description = "Log every request, not only those that fail with 5xx.")
+    private boolean accessLog;
 
-@Option(names = "--no-export-worker", description = "Leave export jobs to dedicated workers.")
-private boolean noExportWorker;
+    @Option(names = "--no-export-worker", description = "Leave export jobs to dedicated workers.")
+    private boolean noExportWorker;
 
-@Mixin
-private ExportFolderOption exports;
+    @Mixin
+    private ExportFolderOption exports;
 
-/**
- * @param folder holds the default export folder
- * @param missingToken supplies a token that was not given, by the name of its variable
- */
-Coordinator.Settings settings(Path folder,UnaryOperator<String> missingToken) {
+    /**
+     * @param folder holds the default export folder
+     * @param missingToken supplies a token that was not given, by the name of its variable
+     */
+    Coordinator.Settings settings(Path folder, UnaryOperator<String> missingToken) {
         if (port < 0 || port > 65_535 || poolSize < 1 || requestTimeout.isZero() || mostRetainedWalMegabytes < 1) {
             throw ErrorCode.MISCONFIGURED.error(
                     "--port must be from 0 to 65535, and --pool-size, --request-timeout and --max-retained-wal-mb above 0");
@@ -107,21 +117,31 @@ Coordinator.Settings settings(Path folder,UnaryOperator<String> missingToken) {
                 token == null ? missingToken.apply("FANFOLD_TOKEN") : token.strip(),
                 Optional.ofNullable(readToken).map(String::strip));
         if (keystore != null && !Files.isReadable(keystore)) {
-    throw ErrorCode.MISCONFIGURED.error("Cannot read the keystore " + keystore);
-} else if (!corsOrigins.stream().allMatch(origin -> origin.matches("https?://[\\w.-]+(:\\d{1,5})?"))) {
-    throw ErrorCode.MISCONFIGURED.error("--cors-origin must look like https://app.example.com");
-}
-HttpServer.Settings http = new HttpServer.Settings(host, port, tokens,
-        Optional.ofNullable(keystore).map(file -> new HttpServer.Keystore(file, keystorePassword.toCharArray())), corsOrigins, accessLog);
-return new Coordinator.Settings(http,
+            throw ErrorCode.MISCONFIGURED.error("Cannot read the keystore " + keystore);
+        } else if (!corsOrigins.stream().allMatch(origin -> origin.matches("https?://[\\w.-]+(:\\d{1,5})?"))) {
+            throw ErrorCode.MISCONFIGURED.error("--cors-origin must look like https://app.example.com");
+        }
+        HttpServer.Settings http = new HttpServer.Settings(
+                host,
+                port,
+                tokens,
+                Optional.ofNullable(keystore)
+                        .map(file -> new HttpServer.Keystore(file, keystorePassword.toCharArray())),
+                corsOrigins,
+                accessLog);
+        return new Coordinator.Settings(
+                http,
                 poolSize,
                 requestTimeout,
                 placement,
                 changeHistory,
-                mostRetainedWalMegabytes << 20, exports.orElse(folder), !noExportWorker);
+                mostRetainedWalMegabytes << 20,
+                exports.orElse(folder),
+                !noExportWorker);
     }
 
     String url(Coordinator coordinator) {
-        return (keystore == null ? "http://" : "https://") + (host.contains(":") ? "[" + host + "]" : host) + ":" + coordinator.port();
+        return (keystore == null ? "http://" : "https://") + (host.contains(":") ? "[" + host + "]" : host) + ":"
+                + coordinator.port();
     }
 }

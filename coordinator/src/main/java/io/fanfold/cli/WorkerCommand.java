@@ -5,7 +5,9 @@ import java.nio.file.Path;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "worker", description = "Runs export jobs, and nothing else.",
+@Command(
+        name = "worker",
+        description = "Runs export jobs, and nothing else.",
         footer = "%nExample:%n  fanfold worker --reference-url postgresql://app@ref/shop --export-dir /mnt/exports")
 final class WorkerCommand implements Runnable {
     @Mixin

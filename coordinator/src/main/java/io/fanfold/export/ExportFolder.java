@@ -20,13 +20,16 @@ public record ExportFolder(Path root, UUID cluster) {
     private static final Pattern NAME = Pattern.compile("([\\p{XDigit}-]{36})\\.[\\p{XDigit}-]{36}\\..*");
 
     Path file(Job job) {
-        return folder().resolve(job.id() + "." + job.claim() + "." + job.request().format().extension());
+        return folder().resolve(job.id() + "." + job.claim() + "."
+                + job.request().format().extension());
     }
 
     /** Other users of the machine cannot look into a folder that is made here. */
     Path create(Job job) throws IOException {
-        Files.createDirectories(root, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxrwx---")));
-        Files.createDirectories(folder(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxrwx---")));
+        Files.createDirectories(
+                root, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxrwx---")));
+        Files.createDirectories(
+                folder(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxrwx---")));
         return file(job);
     }
 
@@ -35,9 +38,13 @@ public record ExportFolder(Path root, UUID cluster) {
         File[] files = Objects.requireNonNullElse(folder().toFile().listFiles(), new File[0]);
         for (File file : files) {
             Matcher name = NAME.matcher(file.getName());
-            if (name.matches() && store.run(transaction -> ExportQueue.find(transaction, UUID.fromString(name.group(1))))
-                    .filter(job -> (job.state() == Job.State.RUNNING || job.state() == Job.State.DONE) && file.toPath().toString().startsWith(file(job).toString()))
-                    .isEmpty()) {
+            if (name.matches()
+                    && store.run(transaction -> ExportQueue.find(transaction, UUID.fromString(name.group(1))))
+                            .filter(job -> (job.state() == Job.State.RUNNING || job.state() == Job.State.DONE)
+                                    && file.toPath()
+                                            .toString()
+                                            .startsWith(file(job).toString()))
+                            .isEmpty()) {
                 delete(file.toPath());
             }
         }

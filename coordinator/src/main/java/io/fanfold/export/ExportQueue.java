@@ -27,19 +27,25 @@ final class ExportQueue {
     static Job submit(MetadataTransaction transaction, UUID id, ExportRequest request, long estimatedRows) {
         Keys keys = transaction.keys();
         List<List<KeyValue>> read = transaction.readAll(List.of(
-                Span.key(keys.exportJobs().pack(id)), Span.of(keys.exportOrder()).last(1), Span.of(keys.openExports()).withoutConflicts()));
+                Span.key(keys.exportJobs().pack(id)),
+                Span.of(keys.exportOrder()).last(1),
+                Span.of(keys.openExports()).withoutConflicts()));
         if (!read.get(0).isEmpty()) {
             return decode(read.get(0).get(0));
         } else if (read.get(2).size() >= MOST_OPEN) {
             throw ErrorCode.OVERLOADED.error(MOST_OPEN + " exports are waiting already");
         }
-        long sequence = read.get(1).isEmpty() ? 0 : keys.exportOrder().unpack(read.get(1).get(0).getKey()).getLong(0) + 1;
+        long sequence = read.get(1).isEmpty()
+                ? 0
+                : keys.exportOrder().unpack(read.get(1).get(0).getKey()).getLong(0) + 1;
         transaction.set(keys.exportOrder().pack(Tuple.from(sequence, id)), new byte[0]);
         return save(transaction, new Job(id, sequence, request, Job.State.QUEUED, 0, estimatedRows, null, null, 0, 0));
     }
 
     static Optional<Job> find(MetadataTransaction transaction, UUID id) {
-        return transaction.read(Span.key(transaction.keys().exportJobs().pack(id))).stream().findFirst().map(ExportQueue::decode);
+        return transaction.read(Span.key(transaction.keys().exportJobs().pack(id))).stream()
+                .findFirst()
+                .map(ExportQueue::decode);
     }
 
     /** Newest first. */
@@ -51,13 +57,18 @@ final class ExportQueue {
     static List<Open> open(MetadataTransaction transaction) {
         Subspace open = transaction.keys().openExports();
         return transaction.read(Span.of(open).withoutConflicts()).stream()
-                .map(pair -> new Open(open.unpack(pair.getKey()).getUUID(1), HexFormat.of().formatHex(pair.getValue())))
+                .map(pair -> new Open(
+                        open.unpack(pair.getKey()).getUUID(1), HexFormat.of().formatHex(pair.getValue())))
                 .toList();
     }
 
     /** Whether the job's token is still this one. It is read with conflicts, so a worker that renews meanwhile keeps its job. */
     static boolean hasToken(MetadataTransaction transaction, Job job, String token) {
-        return transaction.get(openKey(transaction, job)).map(HexFormat.of()::formatHex).filter(token::equals).isPresent();
+        return transaction
+                .get(openKey(transaction, job))
+                .map(HexFormat.of()::formatHex)
+                .filter(token::equals)
+                .isPresent();
     }
 
     /** Stores the job. A running one gets a new token, and a queued one wakes the workers. */
@@ -90,10 +101,15 @@ final class ExportQueue {
 
     private static List<Job> page(MetadataTransaction transaction, Span order) {
         Keys keys = transaction.keys();
-        return transaction.readAll(transaction.read(order.withoutConflicts()).stream()
-                        .map(pair -> Span.key(keys.exportJobs().pack(keys.exportOrder().unpack(pair.getKey()).getUUID(1))))
+        return transaction
+                .readAll(transaction.read(order.withoutConflicts()).stream()
+                        .map(pair -> Span.key(keys.exportJobs()
+                                .pack(keys.exportOrder().unpack(pair.getKey()).getUUID(1))))
                         .toList())
-                .stream().flatMap(List::stream).map(ExportQueue::decode).toList();
+                .stream()
+                .flatMap(List::stream)
+                .map(ExportQueue::decode)
+                .toList();
     }
 
     private static byte[] openKey(MetadataTransaction transaction, Job job) {

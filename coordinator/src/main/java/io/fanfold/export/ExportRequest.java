@@ -51,7 +51,8 @@ public record ExportRequest(String table, String query, Format format, char sepa
         Options options = Options.split(Parameter.parse(query.startsWith("?") ? query.substring(1) : query), OPTIONS);
         for (String name : options.byName().keySet()) {
             if (PAGING.contains(name)) {
-                throw ErrorCode.BAD_PARAMETER.error("An export has all the rows of its query, so it takes no " + name)
+                throw ErrorCode.BAD_PARAMETER
+                        .error("An export has all the rows of its query, so it takes no " + name)
                         .withHint("To export only some, add a filter, or limit and offset.");
             }
         }

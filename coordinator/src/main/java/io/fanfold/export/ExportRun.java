@@ -41,7 +41,6 @@ import org.slf4j.LoggerFactory;
 final class ExportRun {
     private static final Logger LOG = LoggerFactory.getLogger(ExportRun.class);
     private static final Duration HEARTBEAT = Duration.ofMillis(500);
-    
 
     private final MetadataStore store;
     private final ExportFolder folder;
@@ -92,8 +91,13 @@ final class ExportRun {
         ExportRequest request = job.request();
         Query query = request.parse();
         rows.set(0);
-        try (RowStream stream = new RowStream(plan, nodes, Count.NONE, Lane.EXPORT, allowance, query.offset(), query.limit());
-                FileChannel file = FileChannel.open(folder.create(job), StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING)) {
+        try (RowStream stream =
+                        new RowStream(plan, nodes, Count.NONE, Lane.EXPORT, allowance, query.offset(), query.limit());
+                FileChannel file = FileChannel.open(
+                        folder.create(job),
+                        StandardOpenOption.CREATE,
+                        StandardOpenOption.WRITE,
+                        StandardOpenOption.TRUNCATE_EXISTING)) {
             OutputStream out = Channels.newOutputStream(file);
             if (request.format() == ExportRequest.Format.CSV) {
                 new CsvFormat(plan.outputs(), request.separator(), !request.raw()).stream(counted(stream), out);
@@ -123,7 +127,9 @@ final class ExportRun {
     }
 
     private void renew() {
-        if (update((transaction, held) -> held.at(rows.get())).filter(current -> current.isHeldBy(job.claim())).isEmpty()) {
+        if (update((transaction, held) -> held.at(rows.get()))
+                .filter(current -> current.isHeldBy(job.claim()))
+                .isEmpty()) {
             allowance.revoke(ErrorCode.CONFLICT.error("The job was cancelled, or another worker has taken it"));
         }
     }
@@ -131,8 +137,10 @@ final class ExportRun {
     private void end(@Nullable String failure) {
         Optional<Job> ended = update((transaction, held) -> givenUp && failure != null
                 ? held.released()
-                : held.at(rows.get()).ended(failure == null ? Job.State.DONE : Job.State.FAILED, failure, Ticks.now(transaction)));
-        if (ended.filter(current -> current.state() == Job.State.DONE && Objects.equals(current.claim(), job.claim())).isEmpty()) {
+                : held.at(rows.get())
+                        .ended(failure == null ? Job.State.DONE : Job.State.FAILED, failure, Ticks.now(transaction)));
+        if (ended.filter(current -> current.state() == Job.State.DONE && Objects.equals(current.claim(), job.claim()))
+                .isEmpty()) {
             ExportFolder.delete(folder.file(job));
         }
     }
@@ -140,6 +148,8 @@ final class ExportRun {
     /** Changes the job only if this run still holds it, and returns it as it then is. */
     private Optional<Job> update(BiFunction<MetadataTransaction, Job, Job> change) {
         return store.run(transaction -> ExportQueue.find(transaction, job.id())
-                .map(current -> current.isHeldBy(job.claim()) ? ExportQueue.save(transaction, change.apply(transaction, current)) : current));
+                .map(current -> current.isHeldBy(job.claim())
+                        ? ExportQueue.save(transaction, change.apply(transaction, current))
+                        : current));
     }
 }

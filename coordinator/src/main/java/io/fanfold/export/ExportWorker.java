@@ -25,6 +25,7 @@ import org.slf4j.LoggerFactory;
 public final class ExportWorker implements AutoCloseable {
     /** Two, so that a small job need not wait for a large one. */
     private static final int SLOTS = 2;
+
     private static final Duration POLL = Duration.ofSeconds(1);
     private static final Duration SILENCE_UNTIL_TAKEOVER = Duration.ofSeconds(8);
     private static final int MOST_ATTEMPTS = 3;
@@ -73,13 +74,17 @@ public final class ExportWorker implements AutoCloseable {
         if (!awaitSlots(1, POLL)) {
             return;
         }
-        Poll poll = store.run(transaction -> new Poll(ExportQueue.open(transaction), transaction.watch(transaction.keys().exportSignal())));
+        Poll poll = store.run(transaction -> new Poll(
+                ExportQueue.open(transaction),
+                transaction.watch(transaction.keys().exportSignal())));
         try {
             long now = System.nanoTime();
             Map<ExportQueue.Open, Long> before = seenNanos;
-            seenNanos = poll.open().stream().collect(Collectors.toMap(open -> open, open -> before.getOrDefault(open, now)));
+            seenNanos = poll.open().stream()
+                    .collect(Collectors.toMap(open -> open, open -> before.getOrDefault(open, now)));
             Optional<ExportQueue.Open> free = poll.open().stream()
-                    .filter(open -> open.token().isEmpty() || now - seenNanos.getOrDefault(open, now) > SILENCE_UNTIL_TAKEOVER.toNanos())
+                    .filter(open -> open.token().isEmpty()
+                            || now - seenNanos.getOrDefault(open, now) > SILENCE_UNTIL_TAKEOVER.toNanos())
                     .findFirst();
             if (free.isPresent()) {
                 claim(free.get()).ifPresent(this::start);
@@ -94,32 +99,41 @@ public final class ExportWorker implements AutoCloseable {
     private Optional<Job> claim(ExportQueue.Open open) {
         UUID claim = UUID.randomUUID();
         return store.run(transaction -> ExportQueue.find(transaction, open.id()).map(job -> {
-            if (job.isHeldBy(claim) || !ExportQueue.hasToken(transaction, job, open.token())) {
-                return job;
-            }
-            return ExportQueue.save(transaction, job.attempts() < MOST_ATTEMPTS
-                    ? job.claimedBy(claim)
-                    : job.ended(Job.State.FAILED, "Its worker died " + MOST_ATTEMPTS + " times", Ticks.now(transaction)));
-        })).filter(job -> job.isHeldBy(claim));
+                    if (job.isHeldBy(claim) || !ExportQueue.hasToken(transaction, job, open.token())) {
+                        return job;
+                    }
+                    return ExportQueue.save(
+                            transaction,
+                            job.attempts() < MOST_ATTEMPTS
+                                    ? job.claimedBy(claim)
+                                    : job.ended(
+                                            Job.State.FAILED,
+                                            "Its worker died " + MOST_ATTEMPTS + " times",
+                                            Ticks.now(transaction)));
+                }))
+                .filter(job -> job.isHeldBy(claim));
     }
 
     private void start(Job job) {
         ExportRun run = new ExportRun(store, folder, job, allowances);
         slots.acquireUninterruptibly();
         runs.add(run);
-        Thread thread = new Thread(() -> {
-            try {
-                run.run(topology);
-            } catch (FanfoldException e) {
-                LoggerFactory.getLogger(ExportWorker.class).warn("Export {} will be done again: {}", job.id(), e.getMessage());
-            } finally {
-                runs.remove(run);
-                slots.release();
-            }
-            if (job.attempts() > 1) {
-                sweeper.wake();
-            }
-        }, "fanfold export " + job.id());
+        Thread thread = new Thread(
+                () -> {
+                    try {
+                        run.run(topology);
+                    } catch (FanfoldException e) {
+                        LoggerFactory.getLogger(ExportWorker.class)
+                                .warn("Export {} will be done again: {}", job.id(), e.getMessage());
+                    } finally {
+                        runs.remove(run);
+                        slots.release();
+                    }
+                    if (job.attempts() > 1) {
+                        sweeper.wake();
+                    }
+                },
+                "fanfold export " + job.id());
         thread.setDaemon(true);
         thread.start();
     }

@@ -26,7 +26,12 @@ public record Exports(MetadataStore store, Topology topology, ExportFolder folde
         long estimate = topology.attempt(allowance, view -> {
             ReadPlan plan = request.plan(view);
             try {
-                return Routes.read(view, plan.source(), nodes -> new PageReader(plan, nodes, Count.PLANNED, allowance).read(0, 0, false)).total().orElseThrow();
+                return Routes.read(
+                                view,
+                                plan.source(),
+                                nodes -> new PageReader(plan, nodes, Count.PLANNED, allowance).read(0, 0, false))
+                        .total()
+                        .orElseThrow();
             } catch (FanfoldException e) {
                 if (e.kind() != ErrorCode.UNREACHABLE) {
                     throw e;
@@ -52,7 +57,9 @@ public record Exports(MetadataStore store, Topology topology, ExportFolder folde
     public Job cancel(String id) {
         Job cancelled = store.run(transaction -> {
             Job job = find(transaction, id);
-            return job.state() == Job.State.FAILED ? job : ExportQueue.save(transaction, job.ended(Job.State.CANCELLED, null, Ticks.now(transaction)));
+            return job.state() == Job.State.FAILED
+                    ? job
+                    : ExportQueue.save(transaction, job.ended(Job.State.CANCELLED, null, Ticks.now(transaction)));
         });
         ExportFolder.delete(folder.file(cancelled));
         return cancelled;
@@ -60,12 +67,15 @@ public record Exports(MetadataStore store, Topology topology, ExportFolder folde
 
     public FileChannel open(Job job) throws IOException {
         if (job.state() != Job.State.DONE) {
-            throw ErrorCode.CONFLICT.error("The export has no file: it is " + job.state().name().toLowerCase(Locale.ROOT)).withDetails(job.error());
+            throw ErrorCode.CONFLICT
+                    .error("The export has no file: it is " + job.state().name().toLowerCase(Locale.ROOT))
+                    .withDetails(job.error());
         }
         try {
             return FileChannel.open(folder.file(job));
         } catch (FileSystemException e) {
-            throw ErrorCode.NOT_FOUND.error("This coordinator cannot read the export's file in its export folder")
+            throw ErrorCode.NOT_FOUND
+                    .error("This coordinator cannot read the export's file in its export folder")
                     .withHint("Give all coordinators and workers the same shared folder with --export-dir.");
         }
     }
@@ -74,6 +84,8 @@ public record Exports(MetadataStore store, Topology topology, ExportFolder folde
         return Optional.of(id)
                 .filter(text -> text.matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}"))
                 .flatMap(text -> ExportQueue.find(transaction, UUID.fromString(text)))
-                .orElseThrow(() -> ErrorCode.NOT_FOUND.error("There is no such export").withHint("An export is kept for a day after it ends."));
+                .orElseThrow(() -> ErrorCode.NOT_FOUND
+                        .error("There is no such export")
+                        .withHint("An export is kept for a day after it ends."));
     }
 }

@@ -21,7 +21,11 @@ public record Job(
         int attempts,
         long endedTick) {
     public enum State {
-        QUEUED, RUNNING, DONE, FAILED, CANCELLED
+        QUEUED,
+        RUNNING,
+        DONE,
+        FAILED,
+        CANCELLED
     }
 
     public boolean isOpen() {

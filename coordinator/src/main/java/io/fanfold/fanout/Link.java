@@ -79,7 +79,7 @@ public final class Link {
 
     /** Why a statement really failed, given what the driver said. */
     FanfoldException explain(FanfoldException failure) {
-node.tally().errors().increment();
+        node.tally().errors().increment();
         if (failure.kind() == ErrorCode.UNREACHABLE || failure.kind() == ErrorCode.DEADLINE) {
             allowance.check();
         }
@@ -152,15 +152,12 @@ node.tally().errors().increment();
 
     private void note(Sql sql, int rows, long startNanos) {
         long nanos = System.nanoTime() - startNanos;
-node.tally().statements().increment();
-node.tally().nanos().add(nanos);
-List<Allowance.Trace> traces = allowance.traces();
+        node.tally().statements().increment();
+        node.tally().nanos().add(nanos);
+        List<Allowance.Trace> traces = allowance.traces();
         if (traces != null) {
             traces.add(new Allowance.Trace(
-                    node.name(),
-                    sql.inline(),
-                    rows < 0 ? null : rows,
-                    Math.rint(nanos / 1e3) / 1e3));
+                    node.name(), sql.inline(), rows < 0 ? null : rows, Math.rint(nanos / 1e3) / 1e3));
         }
     }
 

@@ -39,15 +39,15 @@ public final class Node implements AutoCloseable {
     private final int poolSize;
     private final Map<Lane, HikariPool> pools = new ConcurrentHashMap<>();
     private final Tally tally = new Tally(new LongAdder(), new LongAdder(), new LongAdder());
-private final Repeater prober;
+    private final Repeater prober;
     private @Nullable Session probeSession;
     private volatile @Nullable FanfoldException outage;
     private volatile boolean closed;
 
     /** What has run on this database. A statement's time includes any wait for those that it overlaps. */
-public record Tally(LongAdder statements, LongAdder nanos, LongAdder errors) {}
+    public record Tally(LongAdder statements, LongAdder nanos, LongAdder errors) {}
 
-public Node(String name, SystemSchema.Identity identity, Database database, int poolSize) {
+    public Node(String name, SystemSchema.Identity identity, Database database, int poolSize) {
         this.name = name;
         this.identity = identity;
         this.database = database;
@@ -67,9 +67,11 @@ public Node(String name, SystemSchema.Identity identity, Database database, int 
         return database;
     }
 
-    public Tally tally() { return tally; }
+    public Tally tally() {
+        return tally;
+    }
 
-public boolean isReachable() {
+    public boolean isReachable() {
         return outage == null;
     }
 

@@ -22,21 +22,54 @@ public record ExportApi(Exports exports) {
     private static final String ALL = "/v1/exports";
     private static final String ONE = ALL + "/{id}";
 
-    record Submission(@Nullable String table, @Nullable String query, @Nullable String format, @Nullable String separator, boolean raw) {}
+    record Submission(
+            @Nullable String table,
+            @Nullable String query,
+            @Nullable String format,
+            @Nullable String separator,
+            boolean raw) {}
 
-    record JobView(UUID id, String state, long rows, long estimatedRows, @Nullable String error, String table, String query, String format) {
+    record JobView(
+            UUID id,
+            String state,
+            long rows,
+            long estimatedRows,
+            @Nullable String error,
+            String table,
+            String query,
+            String format) {
         static JobView of(Job job) {
             ExportRequest request = job.request();
-            return new JobView(job.id(), job.state().name().toLowerCase(Locale.ROOT), job.rows(), job.estimatedRows(), job.error(),
-                    request.table(), request.query(), request.format().extension());
+            return new JobView(
+                    job.id(),
+                    job.state().name().toLowerCase(Locale.ROOT),
+                    job.rows(),
+                    job.estimatedRows(),
+                    job.error(),
+                    request.table(),
+                    request.query(),
+                    request.format().extension());
         }
     }
 
     public void addTo(Router router) {
         router.add(HandlerType.POST, ALL, Tokens.Access.READ, this::submit);
-        router.add(HandlerType.GET, ALL, Tokens.Access.READ, exchange -> exchange.sendJson(200, exports.newest().stream().map(JobView::of).toList()));
-        router.add(HandlerType.GET, ONE, Tokens.Access.READ, exchange -> exchange.sendJson(200, JobView.of(exports.get(id(exchange)))));
-        router.add(HandlerType.DELETE, ONE, Tokens.Access.WRITE, exchange -> exchange.sendJson(200, JobView.of(exports.cancel(id(exchange)))));
+        router.add(
+                HandlerType.GET,
+                ALL,
+                Tokens.Access.READ,
+                exchange -> exchange.sendJson(
+                        200, exports.newest().stream().map(JobView::of).toList()));
+        router.add(
+                HandlerType.GET,
+                ONE,
+                Tokens.Access.READ,
+                exchange -> exchange.sendJson(200, JobView.of(exports.get(id(exchange)))));
+        router.add(
+                HandlerType.DELETE,
+                ONE,
+                Tokens.Access.WRITE,
+                exchange -> exchange.sendJson(200, JobView.of(exports.cancel(id(exchange)))));
         router.add(HandlerType.GET, ONE + "/file", Tokens.Access.READ, this::download);
     }
 
@@ -45,10 +78,17 @@ public record ExportApi(Exports exports) {
         String format = Objects.requireNonNullElse(body.format(), "csv").toUpperCase(Locale.ROOT);
         String separator = Objects.requireNonNullElse(body.separator(), ",");
         if (body.table() == null || !Set.of("CSV", "XLSX").contains(format)) {
-            throw ErrorCode.BAD_BODY.error(body.table() == null ? "An export needs a table" : "format must be csv or xlsx");
+            throw ErrorCode.BAD_BODY.error(
+                    body.table() == null ? "An export needs a table" : "format must be csv or xlsx");
         }
-        Job job = exports.submit(new ExportRequest(body.table(), Objects.requireNonNullElse(body.query(), ""), ExportRequest.Format.valueOf(format),
-                separator.length() == 1 ? separator.charAt(0) : 0, body.raw()), exchange.allowance());
+        Job job = exports.submit(
+                new ExportRequest(
+                        body.table(),
+                        Objects.requireNonNullElse(body.query(), ""),
+                        ExportRequest.Format.valueOf(format),
+                        separator.length() == 1 ? separator.charAt(0) : 0,
+                        body.raw()),
+                exchange.allowance());
         exchange.context().header("Location", ALL + "/" + job.id());
         exchange.sendJson(202, JobView.of(job));
     }
@@ -61,7 +101,8 @@ public record ExportApi(Exports exports) {
             String range = Set.of("", tag).contains(exchange.header("If-Range")) ? exchange.header("Range") : "";
             // Several ranges, or a header that is not understood, get the whole file.
             boolean partial = range.matches("bytes=(\\d{1,18}-\\d{0,18}|-\\d{1,18})");
-            List<ByteRange> ranges = partial ? ByteRange.parse(List.of(range), file.size()) : List.of(new ByteRange(0, file.size() - 1));
+            List<ByteRange> ranges =
+                    partial ? ByteRange.parse(List.of(range), file.size()) : List.of(new ByteRange(0, file.size() - 1));
             if (ranges.isEmpty()) {
                 context.header("Content-Range", "bytes */" + file.size());
                 throw ErrorCode.BAD_RANGE.error("The file has only " + file.size() + " bytes");
@@ -71,11 +112,18 @@ public record ExportApi(Exports exports) {
                 context.status(206).header("Content-Range", part.toHeaderValue(file.size()));
             }
             ExportRequest.Format format = job.request().format();
-            context.contentType(format.contentType()).header("ETag", tag).header("Accept-Ranges", "bytes").header("Content-Disposition",
-                    "attachment; filename=\"" + job.request().table().replaceAll("[^\\w.-]", "_") + "." + format.extension() + "\"");
+            context.contentType(format.contentType())
+                    .header("ETag", tag)
+                    .header("Accept-Ranges", "bytes")
+                    .header(
+                            "Content-Disposition",
+                            "attachment; filename=\"" + job.request().table().replaceAll("[^\\w.-]", "_") + "."
+                                    + format.extension() + "\"");
             context.res().setContentLengthLong(part.getLength());
             WritableByteChannel out = Channels.newChannel(context.res().getOutputStream());
-            for (long sent = 0, step = 1; sent < part.getLength() && step > 0 && context.method().equals(HandlerType.GET); sent += step) {
+            for (long sent = 0, step = 1;
+                    sent < part.getLength() && step > 0 && context.method().equals(HandlerType.GET);
+                    sent += step) {
                 step = file.transferTo(part.first() + sent, part.getLength() - sent, out);
             }
         }

@@ -35,10 +35,16 @@ public final class HttpServer implements AutoCloseable {
     private final Javalin javalin;
 
     /** @param corsOrigins the origins whose pages may call the API; none by default */
-public record Settings(String host, int port, Tokens tokens, Optional<Keystore> keystore, List<String> corsOrigins, boolean accessLog) {}
+    public record Settings(
+            String host,
+            int port,
+            Tokens tokens,
+            Optional<Keystore> keystore,
+            List<String> corsOrigins,
+            boolean accessLog) {}
 
-/** A PKCS #12 file with the server's key and certificates. */
-public record Keystore(Path file, char[] password) {}
+    /** A PKCS #12 file with the server's key and certificates. */
+    public record Keystore(Path file, char[] password) {}
 
     public HttpServer(Settings settings, Router router) {
         javalin = Javalin.create(config -> {
@@ -56,23 +62,27 @@ public record Keystore(Path file, char[] password) {}
             config.jetty.modifyServer(server -> {
                 server.setStopTimeout(DRAIN.toMillis());
                 server.insertHandler(new GracefulHandler());
-server.setErrorHandler(new JsonErrors());
+                server.setErrorHandler(new JsonErrors());
             });
-            settings.keystore().ifPresent(keystore -> config.jetty.addConnector((server, http) -> secure(server, http, settings, keystore)));
-if (!settings.corsOrigins().isEmpty()) {
-    config.bundledPlugins.enableCors(cors -> cors.addRule(rule -> {
-        settings.corsOrigins().forEach(rule::allowHost);
-        List.of("Content-Range", "Location", "ETag", "Retry-After", "Preference-Applied", "X-Request-Id").forEach(rule::exposeHeader);
-    }));
-}
-router.install(config.routes);
+            settings.keystore()
+                    .ifPresent(keystore ->
+                            config.jetty.addConnector((server, http) -> secure(server, http, settings, keystore)));
+            if (!settings.corsOrigins().isEmpty()) {
+                config.bundledPlugins.enableCors(cors -> cors.addRule(rule -> {
+                    settings.corsOrigins().forEach(rule::allowHost);
+                    List.of("Content-Range", "Location", "ETag", "Retry-After", "Preference-Applied", "X-Request-Id")
+                            .forEach(rule::exposeHeader);
+                }));
+            }
+            router.install(config.routes);
         });
         try {
             javalin.start(settings.host(), settings.port());
         } catch (JavalinException e) {
             throw ErrorCode.MISCONFIGURED
                     .error("Cannot listen on " + settings.host() + ":" + settings.port())
-                    .withDetails(String.valueOf(e.getCause())).withHint("If another program has that port, choose one with --port.")
+                    .withDetails(String.valueOf(e.getCause()))
+                    .withHint("If another program has that port, choose one with --port.")
                     .causedBy(e);
         }
     }
@@ -87,18 +97,18 @@ router.install(config.routes);
     }
 
     private static ServerConnector secure(Server server, HttpConfiguration http, Settings settings, Keystore keystore) {
-    SslContextFactory.Server tls = new SslContextFactory.Server();
-    tls.setKeyStorePath(keystore.file().toAbsolutePath().toString());
-    tls.setKeyStorePassword(new String(keystore.password()));
-    // Probes and load balancers call by address, which the certificate does not name.
-    http.addCustomizer(new SecureRequestCustomizer(false));
-    ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
-    connector.setHost(settings.host());
-    connector.setPort(settings.port());
-    return connector;
-}
+        SslContextFactory.Server tls = new SslContextFactory.Server();
+        tls.setKeyStorePath(keystore.file().toAbsolutePath().toString());
+        tls.setKeyStorePassword(new String(keystore.password()));
+        // Probes and load balancers call by address, which the certificate does not name.
+        http.addCustomizer(new SecureRequestCustomizer(false));
+        ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
+        connector.setHost(settings.host());
+        connector.setPort(settings.port());
+        return connector;
+    }
 
-/** What Jetty refuses by itself gets the same kind of body as every other error. */
+    /** What Jetty refuses by itself gets the same kind of body as every other error. */
     private static final class JsonErrors extends ErrorHandler {
         @Override
         public boolean errorPageForMethod(String method) {

@@ -30,8 +30,9 @@ import org.jspecify.annotations.Nullable;
 
 /** {@code /metrics}: requests by route, and statements and health by shard. */
 public final class Metrics {
-    private static final Duration[] BUCKETS =
-            LongStream.of(1, 5, 25, 100, 500, 2500, 10_000).mapToObj(Duration::ofMillis).toArray(Duration[]::new);
+    private static final Duration[] BUCKETS = LongStream.of(1, 5, 25, 100, 500, 2500, 10_000)
+            .mapToObj(Duration::ofMillis)
+            .toArray(Duration[]::new);
 
     private final Topology topology;
     private final Keeper keeper;
@@ -48,16 +49,21 @@ public final class Metrics {
     }
 
     public void addTo(Router router) {
-        router.add(HandlerType.GET, "/metrics", Tokens.Access.READ,
+        router.add(
+                HandlerType.GET,
+                "/metrics",
+                Tokens.Access.READ,
                 exchange -> exchange.send(200, "text/plain; version=0.0.4; charset=utf-8", scrape().getBytes(UTF_8)));
     }
 
     /** @param route the pattern, so that a client cannot make up new series */
     void record(String method, String route, int status, long nanos) {
-        requests.computeIfAbsent(new Outcome(method, route, status), outcome -> Timer.builder("fanfold.http.requests")
-                        .tags("method", method, "route", route, "status", Integer.toString(status))
-                        .serviceLevelObjectives(BUCKETS)
-                        .register(registry))
+        requests.computeIfAbsent(
+                        new Outcome(method, route, status),
+                        outcome -> Timer.builder("fanfold.http.requests")
+                                .tags("method", method, "route", route, "status", Integer.toString(status))
+                                .serviceLevelObjectives(BUCKETS)
+                                .register(registry))
                 .record(nanos, TimeUnit.NANOSECONDS);
     }
 
@@ -74,15 +80,42 @@ public final class Metrics {
 
     private List<Meter> register(Node node) {
         Tags shard = Tags.of("shard", node.name());
-        Function<Function<Keeper.Replication, @Nullable Long>, Supplier<Number>> replication = figure -> () ->
-                topology.view().map().find(node.name()).map(keeper::replication).map(figure).map(Long::doubleValue).orElse(Double.NaN);
+        Function<Function<Keeper.Replication, @Nullable Long>, Supplier<Number>> replication =
+                figure -> () -> topology.view()
+                        .map()
+                        .find(node.name())
+                        .map(keeper::replication)
+                        .map(figure)
+                        .map(Long::doubleValue)
+                        .orElse(Double.NaN);
         return List.of(
-                Gauge.builder("fanfold.shard.up", () -> node.isReachable() ? 1 : 0).tags(shard).register(registry),
-                Gauge.builder("fanfold.shard.connections.borrowed", node::borrowed).tags(shard).register(registry),
-                Gauge.builder("fanfold.shard.replication.lag.bytes", replication.apply(Keeper.Replication::lagBytes)).tags(shard).register(registry),
-                Gauge.builder("fanfold.shard.retained.wal.bytes", replication.apply(Keeper.Replication::retainedWalBytes)).tags(shard).register(registry),
-                FunctionCounter.builder("fanfold.shard.errors", node.tally(), tally -> tally.errors().sum()).tags(shard).register(registry),
-                FunctionTimer.builder("fanfold.shard.statements", node.tally(), tally -> tally.statements().sum(), tally -> tally.nanos().sum(), TimeUnit.NANOSECONDS)
-                        .tags(shard).register(registry));
+                Gauge.builder("fanfold.shard.up", () -> node.isReachable() ? 1 : 0)
+                        .tags(shard)
+                        .register(registry),
+                Gauge.builder("fanfold.shard.connections.borrowed", node::borrowed)
+                        .tags(shard)
+                        .register(registry),
+                Gauge.builder("fanfold.shard.replication.lag.bytes", replication.apply(Keeper.Replication::lagBytes))
+                        .tags(shard)
+                        .register(registry),
+                Gauge.builder(
+                                "fanfold.shard.retained.wal.bytes",
+                                replication.apply(Keeper.Replication::retainedWalBytes))
+                        .tags(shard)
+                        .register(registry),
+                FunctionCounter.builder(
+                                "fanfold.shard.errors",
+                                node.tally(),
+                                tally -> tally.errors().sum())
+                        .tags(shard)
+                        .register(registry),
+                FunctionTimer.builder(
+                                "fanfold.shard.statements",
+                                node.tally(),
+                                tally -> tally.statements().sum(),
+                                tally -> tally.nanos().sum(),
+                                TimeUnit.NANOSECONDS)
+                        .tags(shard)
+                        .register(registry));
     }
 }

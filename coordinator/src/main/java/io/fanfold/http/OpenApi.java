@@ -19,11 +19,29 @@ import java.util.Set;
 /** {@code /openapi.json}: the fixed part of the API from a resource, with paths and row schemas for the user's tables. */
 public record OpenApi(Topology topology) {
     private static final String TEMPLATE = Resource.read(OpenApi.class, "openapi.json");
-    private static final Set<String> RESERVED = Set.of("select", "order", "page", "size", "cursor", "count", "partial", "plan", "explain",
-            "limit", "offset", "columns", "on_conflict", "and", "or");
+    private static final Set<String> RESERVED = Set.of(
+            "select",
+            "order",
+            "page",
+            "size",
+            "cursor",
+            "count",
+            "partial",
+            "plan",
+            "explain",
+            "limit",
+            "offset",
+            "columns",
+            "on_conflict",
+            "and",
+            "or");
 
     public void addTo(Router router) {
-        router.add(HandlerType.GET, "/openapi.json", Tokens.Access.READ, exchange -> exchange.sendJson(200, document(topology.view().catalog())));
+        router.add(
+                HandlerType.GET,
+                "/openapi.json",
+                Tokens.Access.READ,
+                exchange -> exchange.sendJson(200, document(topology.view().catalog())));
     }
 
     private static JsonNode document(Catalog catalog) {
@@ -34,7 +52,11 @@ public record OpenApi(Topology topology) {
             String encoded = URLEncoder.encode(table.name(), UTF_8).replace("+", "%20");
             String component = encoded.replace("*", "%2A").replace('%', '-');
             document.withObject("/components/schemas").set(component, row(table));
-            ObjectNode own = Json.read(perTable.replace("{table}", encoded).replace("{row}", component).getBytes(UTF_8), ObjectNode.class);
+            ObjectNode own = Json.read(
+                    perTable.replace("{table}", encoded)
+                            .replace("{row}", component)
+                            .getBytes(UTF_8),
+                    ObjectNode.class);
             if (table.idColumn() == null) {
                 own.remove("/v1/ids/" + encoded);
             }
@@ -46,22 +68,37 @@ public record OpenApi(Topology topology) {
 
     private static void addFilters(ObjectNode operation, Table table) {
         operation.remove("x-filters");
-        table.relation().columns().stream().filter(column -> !RESERVED.contains(column.name())).forEach(column -> operation.withArrayProperty("parameters")
-                .addObject().put("name", column.name()).put("in", "query").put("description", "A filter, such as eq.5").putObject("schema").put("type", "string"));
+        table.relation().columns().stream()
+                .filter(column -> !RESERVED.contains(column.name()))
+                .forEach(column -> operation
+                        .withArrayProperty("parameters")
+                        .addObject()
+                        .put("name", column.name())
+                        .put("in", "query")
+                        .put("description", "A filter, such as eq.5")
+                        .putObject("schema")
+                        .put("type", "string"));
     }
 
     private static ObjectNode row(Table table) {
-        ObjectNode schema = Json.MAPPER.createObjectNode().put("type", "object").put("title", table.name())
-                .put("description", table.sharded() ? "A sharded table" : "A reference table").put("x-root", table.isRoot());
+        ObjectNode schema = Json.MAPPER
+                .createObjectNode()
+                .put("type", "object")
+                .put("title", table.name())
+                .put("description", table.sharded() ? "A sharded table" : "A reference table")
+                .put("x-root", table.isRoot());
         for (Column column : table.relation().columns()) {
-            ObjectNode property = schema.withObjectProperty("properties").putObject(column.name()).put("description", column.type().sql());
-            String type = switch (column.type().kind()) {
-                case INTEGER -> "integer";
-                case NUMERIC, FLOAT -> "number";
-                case BOOLEAN -> "boolean";
-                case JSON, JSONB, OTHER -> column.type().sql().endsWith("[]") ? "array" : "";
-                default -> "string";
-            };
+            ObjectNode property = schema.withObjectProperty("properties")
+                    .putObject(column.name())
+                    .put("description", column.type().sql());
+            String type =
+                    switch (column.type().kind()) {
+                        case INTEGER -> "integer";
+                        case NUMERIC, FLOAT -> "number";
+                        case BOOLEAN -> "boolean";
+                        case JSON, JSONB, OTHER -> column.type().sql().endsWith("[]") ? "array" : "";
+                        default -> "string";
+                    };
             if (!type.isEmpty()) {
                 property.putPOJO("type", column.nullable() ? List.of(type, "null") : type);
             }

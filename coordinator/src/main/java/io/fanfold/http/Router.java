@@ -26,14 +26,14 @@ public final class Router {
     static final int MOST_CONCURRENT_REQUESTS = 256;
 
     private static final String REQUEST_ID = "X-Request-Id";
-private static final Pattern CLIENT_ID = Pattern.compile("[\\w.:-]{1,100}");
-private static final Logger LOG = LoggerFactory.getLogger(Router.class);
+    private static final Pattern CLIENT_ID = Pattern.compile("[\\w.:-]{1,100}");
+    private static final Logger LOG = LoggerFactory.getLogger(Router.class);
 
     private final Tokens tokens;
-private final boolean accessLog;
-private final Metrics metrics;
-private final String idPrefix = UUID.randomUUID().toString().substring(0, 9);
-private final AtomicLong requests = new AtomicLong();
+    private final boolean accessLog;
+    private final Metrics metrics;
+    private final String idPrefix = UUID.randomUUID().toString().substring(0, 9);
+    private final AtomicLong requests = new AtomicLong();
     private final Allowances allowances;
     private final List<Route> routes = new ArrayList<>();
     private final Semaphore places = new Semaphore(MOST_CONCURRENT_REQUESTS);
@@ -56,9 +56,9 @@ private final AtomicLong requests = new AtomicLong();
     }
 
     public Router(HttpServer.Settings settings, Allowances allowances, Metrics metrics) {
-tokens = settings.tokens();
-accessLog = settings.accessLog();
-this.metrics = metrics;
+        tokens = settings.tokens();
+        accessLog = settings.accessLog();
+        this.metrics = metrics;
         this.allowances = allowances;
     }
 
@@ -84,10 +84,10 @@ this.metrics = metrics;
 
     private void serve(Route route, Context context) {
         long start = System.nanoTime();
-String given = context.header(REQUEST_ID);
-String id = given != null && CLIENT_ID.matcher(given).matches() ? given : idPrefix + requests.incrementAndGet();
-context.header(REQUEST_ID, id).header("X-Content-Type-Options", "nosniff");
-boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
+        String given = context.header(REQUEST_ID);
+        String id = given != null && CLIENT_ID.matcher(given).matches() ? given : idPrefix + requests.incrementAndGet();
+        context.header(REQUEST_ID, id).header("X-Content-Type-Options", "nosniff");
+        boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
         try (Allowance allowance = allowances.open()) {
             tokens.require(route.access(), context.header("Authorization"));
             if (!placed && route.access() != Tokens.Access.OPEN) {
@@ -96,10 +96,15 @@ boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
             }
             route.endpoint().serve(new Exchange(context, allowance));
         } catch (FanfoldException e) {
-if (e.kind().httpStatus() >= 500) {
-    LOG.warn("{} {} {}: {}", id, context.method(), route.path(), e.getMessage().replace('\n', ' '));
-}
-fail(context, e);
+            if (e.kind().httpStatus() >= 500) {
+                LOG.warn(
+                        "{} {} {}: {}",
+                        id,
+                        context.method(),
+                        route.path(),
+                        e.getMessage().replace('\n', ' '));
+            }
+            fail(context, e);
         } catch (IOException e) {
             LOG.debug("The client went away", e);
         } catch (RuntimeException e) {
@@ -107,20 +112,27 @@ fail(context, e);
             fail(context, ErrorCode.INTERNAL.error("Fanfold has a fault; the coordinator's log has it under " + id));
         } finally {
             if (placed) {
-                places.release(); }
-long nanos = System.nanoTime() - start;
-metrics.record(route.method().name(), route.path(), context.statusCode(), nanos);
-if (accessLog) {
-    // The query string is left out, because filters hold users' data.
-    LOG.info("{} {} {} {} {} ms", id, context.method(), context.path(), context.statusCode(), nanos / 1_000_000);
-}
+                places.release();
+            }
+            long nanos = System.nanoTime() - start;
+            metrics.record(route.method().name(), route.path(), context.statusCode(), nanos);
+            if (accessLog) {
+                // The query string is left out, because filters hold users' data.
+                LOG.info(
+                        "{} {} {} {} {} ms",
+                        id,
+                        context.method(),
+                        context.path(),
+                        context.statusCode(),
+                        nanos / 1_000_000);
+            }
         }
     }
 
     private static void fail(Context context, FanfoldException error) {
         if (context.res().isCommitted()) {
             // Part of the answer is out. Only a broken connection can tell the client that the rest will not come.
-            
+
             ServletContextRequest.getServletContextRequest(context.req())
                     .getServletChannel()
                     .abort(error);

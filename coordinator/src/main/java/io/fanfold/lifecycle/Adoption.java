@@ -31,17 +31,24 @@ public record Adoption(Database existing, Database reference, Optional<Path> fdb
     public void run(String name, @Nullable String referenceUrl, Consumer<String> report) {
         List<String> findings = Obstacles.find(existing, reference, folder).findings();
         if (!findings.isEmpty()) {
-            throw ErrorCode.SCHEMA_REFUSED.error("The database cannot be adopted yet").withDetails(String.join("\n", findings))
+            throw ErrorCode.SCHEMA_REFUSED
+                    .error("The database cannot be adopted yet")
+                    .withDetails(String.join("\n", findings))
                     .withHint("With --dry-run, adopt writes the SQL that would fix it.");
         }
         ClusterMigration.run(reference, fdbClusterFile, folder, report);
         try (Cluster cluster = Cluster.open(reference, fdbClusterFile)) {
             ShardAdmin admin = new ShardAdmin(cluster);
-            ShardAdmin.Settings settings = new ShardAdmin.Settings(existing.url().toString(), referenceUrl, null, null);
+            ShardAdmin.Settings settings =
+                    new ShardAdmin.Settings(existing.url().toString(), referenceUrl, null, null);
             try (Session source = Locks.schema(reference, report)) {
-                if (cluster.map().find(name).filter(shard -> shard.url().equals(settings.url())).isEmpty()) {
+                if (cluster.map()
+                        .find(name)
+                        .filter(shard -> shard.url().equals(settings.url()))
+                        .isEmpty()) {
                     if (cluster.map().header().nextSeed() > 0) {
-                        throw ErrorCode.CONFLICT.error("Only a cluster that has never had a shard can adopt a database");
+                        throw ErrorCode.CONFLICT.error(
+                                "Only a cluster that has never had a shard can adopt a database");
                     }
                     ShardAdmin.candidate(cluster.map(), name, settings);
                     takeOver(cluster, source, report);
@@ -58,17 +65,20 @@ public record Adoption(Database existing, Database reference, Optional<Path> fdb
         try (Session session = existing.connect()) {
             refuseDifferences(Relation.readAll(session), catalog);
             if (SystemSchema.identity(session).isEmpty()) {
-                ClusterMigration.untilLocked(report, () -> session.transaction(() -> {
-                    session.execute("SET LOCAL lock_timeout = '1s'");
-                    SystemSchema.install(session, cluster.identity(0));
-                    catalog.save(session);
-                    Guards.installOnShard(session, catalog);
-                    Seeds.install(session, catalog, 0);
-                }));
+                ClusterMigration.untilLocked(
+                        report,
+                        () -> session.transaction(() -> {
+                            session.execute("SET LOCAL lock_timeout = '1s'");
+                            SystemSchema.install(session, cluster.identity(0));
+                            catalog.save(session);
+                            Guards.installOnShard(session, catalog);
+                            Seeds.install(session, catalog, 0);
+                        }));
             }
             session.execute(cluster.identity(0).check());
             new Migrations(existing, folder).baseline(Migrations.version(source));
-            report.accept("Copying " + catalog.reference().size() + " reference tables, which " + existing.label() + " now refuses to change");
+            report.accept("Copying " + catalog.reference().size() + " reference tables, which " + existing.label()
+                    + " now refuses to change");
             source.transaction(() -> {
                 TableCopy.repair(session, source, catalog);
                 Publication.sequencePositions(session).forEach(source::execute);
@@ -79,14 +89,21 @@ public record Adoption(Database existing, Database reference, Optional<Path> fdb
 
     private static void refuseDifferences(Map<String, Relation> actual, Catalog catalog) {
         Function<Relation, String> shape = relation -> relation.columns().stream()
-                .map(column -> column.name() + " " + column.type().sql() + (column.type().labels().isEmpty() ? "" : " " + column.type().labels())
-                        + (column.type().collation() == null ? "" : " COLLATE " + column.type().collation()) + (column.nullable() ? "" : " NOT NULL"))
+                .map(column -> column.name() + " " + column.type().sql()
+                        + (column.type().labels().isEmpty()
+                                ? ""
+                                : " " + column.type().labels())
+                        + (column.type().collation() == null
+                                ? ""
+                                : " COLLATE " + column.type().collation()) + (column.nullable() ? "" : " NOT NULL"))
                 .collect(joining(", ", "(", ") with key " + relation.primaryKey()));
         for (Table table : catalog.tables().values()) {
             String found = shape.apply(requireNonNull(actual.get(table.name())));
             if (!found.equals(shape.apply(table.relation()))) {
-                throw ErrorCode.SCHEMA_REFUSED.error("The schema folder does not make " + table.name() + " as the database has it")
-                        .withDetails("The database has " + found + "\nThe folder makes " + shape.apply(table.relation()))
+                throw ErrorCode.SCHEMA_REFUSED
+                        .error("The schema folder does not make " + table.name() + " as the database has it")
+                        .withDetails(
+                                "The database has " + found + "\nThe folder makes " + shape.apply(table.relation()))
                         .withHint("Run adopt --init again, and use an empty reference database.");
             }
         }

@@ -76,9 +76,11 @@ public final class ClusterMigration {
                 untilLocked(report, () -> runScript(through, through.equals(folder)));
             }
             if (!SchemaFolder.load(reference).equals(Optional.of(folder))) {
-                untilLocked(report, () -> inTransaction(
-                        cluster.reference(),
-                        new ScriptRun(cluster, shards, folder, true, ClusterMigration::inTransaction)));
+                untilLocked(
+                        report,
+                        () -> inTransaction(
+                                cluster.reference(),
+                                new ScriptRun(cluster, shards, folder, true, ClusterMigration::inTransaction)));
             }
         } finally {
             if (Fence.read(reference).revision() != revision) {
@@ -130,7 +132,7 @@ public final class ClusterMigration {
     }
 
     /** Repeats a step that gave up waiting for a lock. */
-static void untilLocked(Consumer<String> report, Runnable step) {
+    static void untilLocked(Consumer<String> report, Runnable step) {
         for (int tries = 1; ; tries++) {
             try {
                 step.run();

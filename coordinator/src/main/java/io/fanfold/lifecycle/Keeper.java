@@ -42,7 +42,7 @@ public final class Keeper implements AutoCloseable {
     private final Map<Integer, Thread> jobs = new ConcurrentHashMap<>();
     private final Repeater repeater;
     private volatile String fingerprint = "";
-private volatile Map<String, Slot> slots = Map.of();
+    private volatile Map<String, Slot> slots = Map.of();
 
     /**
      * A shard's replication, as last seen.
@@ -117,8 +117,11 @@ private volatile Map<String, Slot> slots = Map.of();
             }
         }
         dropWastefulSlots(view);
-Patrol.round(List.of(view.reference()), allowances, (node, allowance) -> fingerprint = node.errand(allowance, link -> link.use(SystemSchema::fingerprint)));
-Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
+        Patrol.round(
+                List.of(view.reference()),
+                allowances,
+                (node, allowance) -> fingerprint = node.errand(allowance, link -> link.use(SystemSchema::fingerprint)));
+        Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
     }
 
     private void inspect(View view, Node node, Allowance allowance) {

@@ -34,12 +34,19 @@ public record Obstacles(List<String> findings, String fixes) {
     public static Obstacles find(Database existing, Database reference, SchemaFolder folder) {
         List<String> findings = new ArrayList<>();
         StringBuilder fixes = new StringBuilder();
-        try (Session session = existing.connect(); Session source = reference.connect()) {
-            new ServerChecks().shard(session, source).source(source).faults().forEach(fault -> findings.add("- " + fault + "."));
+        try (Session session = existing.connect();
+                Session source = reference.connect()) {
+            new ServerChecks()
+                    .shard(session, source)
+                    .source(source)
+                    .faults()
+                    .forEach(fault -> findings.add("- " + fault + "."));
             Map<String, Relation> relations = Relation.readAll(session);
             Layout layout = folder.layout().spelledAs(relations.keySet());
             Set<Key> narrow = narrowKeys(relations, layout);
-            narrow.stream().collect(Collectors.groupingBy(Key::table, TreeMap::new, Collectors.mapping(Key::column, Collectors.toList())))
+            narrow.stream()
+                    .collect(Collectors.groupingBy(
+                            Key::table, TreeMap::new, Collectors.mapping(Key::column, Collectors.toList())))
                     .forEach((table, columns) -> {
                         findings.add("- " + table + ": " + String.join(", ", columns) + " must be bigint to hold IDs.");
                         fixes.append(widen(requireNonNull(relations.get(table)), columns));
@@ -48,12 +55,15 @@ public record Obstacles(List<String> findings, String fixes) {
             relations.replaceAll((name, relation) -> widened(relation, narrow));
             for (SchemaRules.Violation violation : new SchemaRules(relations, layout).violations()) {
                 findings.add(violation.toString());
-                Optional.ofNullable(relations.get(violation.table())).ifPresent(relation -> fixes.append(fix(violation, relation)));
+                Optional.ofNullable(relations.get(violation.table()))
+                        .ifPresent(relation -> fixes.append(fix(violation, relation)));
             }
             Catalog.of(relations, layout.sharded(), Set.of(), Map.of()).sharded().stream()
-                    .filter(table -> table.idColumn() != null && session.test(
-                            "SELECT max(" + identifier(table.idColumn()) + ") >= " + Ids.last(0) + " FROM " + table.sql()))
-                    .forEach(table -> findings.add("- " + table.name() + ": it has IDs of 10^12 or more, which belong to other shards. Renumber those rows."));
+                    .filter(table -> table.idColumn() != null
+                            && session.test("SELECT max(" + identifier(table.idColumn()) + ") >= " + Ids.last(0)
+                                    + " FROM " + table.sql()))
+                    .forEach(table -> findings.add("- " + table.name()
+                            + ": it has IDs of 10^12 or more, which belong to other shards. Renumber those rows."));
         }
         return new Obstacles(findings, fixes.toString());
     }
@@ -63,49 +73,92 @@ public record Obstacles(List<String> findings, String fixes) {
         Set<Key> keys = new LinkedHashSet<>();
         for (Relation relation : relations.values()) {
             relation.primaryKey().stream()
-                    .filter(column -> layout.sharded().contains(relation.name()) && relation.column(column).type().kind() == ColumnType.Kind.INTEGER)
-                    .filter(column -> relation.primaryKey().size() == 1 || relation.column(column).sequence() != null)
+                    .filter(column -> layout.sharded().contains(relation.name())
+                            && relation.column(column).type().kind() == ColumnType.Kind.INTEGER)
+                    .filter(column -> relation.primaryKey().size() == 1
+                            || relation.column(column).sequence() != null)
                     .forEach(column -> addWithReferrers(new Key(relation.name(), column), relations, keys));
         }
-        keys.removeIf(key -> requireNonNull(relations.get(key.table())).column(key.column()).type().sql().equals("bigint"));
+        keys.removeIf(key -> requireNonNull(relations.get(key.table()))
+                .column(key.column())
+                .type()
+                .sql()
+                .equals("bigint"));
         return keys;
     }
 
     private static void addWithReferrers(Key key, Map<String, Relation> relations, Set<Key> keys) {
         if (keys.add(key)) {
-            relations.values().forEach(relation -> relation.foreignKeys().stream()
-                    .filter(foreign -> foreign.target().equals(key.table()) && foreign.targetColumns().contains(key.column()))
-                    .forEach(foreign -> addWithReferrers(
-                            new Key(relation.name(), foreign.columns().get(foreign.targetColumns().indexOf(key.column()))), relations, keys)));
+            relations
+                    .values()
+                    .forEach(relation -> relation.foreignKeys().stream()
+                            .filter(foreign -> foreign.target().equals(key.table())
+                                    && foreign.targetColumns().contains(key.column()))
+                            .forEach(foreign -> addWithReferrers(
+                                    new Key(
+                                            relation.name(),
+                                            foreign.columns()
+                                                    .get(foreign.targetColumns().indexOf(key.column()))),
+                                    relations,
+                                    keys)));
         }
     }
 
     private static Relation widened(Relation relation, Set<Key> narrow) {
         List<Column> columns = relation.columns().stream()
-                .map(column -> !narrow.contains(new Key(relation.name(), column.name())) ? column : new Column(column.name(), ColumnType.BIGINT,
-                        column.nullable(), column.defaultSql(), column.sequence(), column.generated(), column.alwaysIdentity(), column.indexed()))
+                .map(column -> !narrow.contains(new Key(relation.name(), column.name()))
+                        ? column
+                        : new Column(
+                                column.name(),
+                                ColumnType.BIGINT,
+                                column.nullable(),
+                                column.defaultSql(),
+                                column.sequence(),
+                                column.generated(),
+                                column.alwaysIdentity(),
+                                column.indexed()))
                 .toList();
-        return new Relation(relation.name(), relation.sql(), columns, relation.primaryKey(), relation.foreignKeys(), relation.uniqueKeys(),
-                relation.partitioned(), relation.inherits(), relation.unlogged());
+        return new Relation(
+                relation.name(),
+                relation.sql(),
+                columns,
+                relation.primaryKey(),
+                relation.foreignKeys(),
+                relation.uniqueKeys(),
+                relation.partitioned(),
+                relation.inherits(),
+                relation.unlogged());
     }
 
     private static String widen(Relation relation, List<String> columns) {
         return "-- Rewrites the table and its indexes under ACCESS EXCLUSIVE, which blocks its reads and writes meanwhile.\n"
                 + "-- Views on these columns must be dropped first and made again afterwards.\n"
-                + "ALTER TABLE " + relation.sql() + " " + columns.stream().map(column -> "ALTER " + identifier(column) + " TYPE bigint").collect(joining(", ")) + ";\n\n";
+                + "ALTER TABLE " + relation.sql() + " "
+                + columns.stream()
+                        .map(column -> "ALTER " + identifier(column) + " TYPE bigint")
+                        .collect(joining(", ")) + ";\n\n";
     }
 
     /** What gives up a guarantee is the owner's decision, and is written as a comment. */
     private static String fix(SchemaRules.Violation violation, Relation relation) {
         String alter = "ALTER TABLE " + relation.sql();
         return switch (violation.rule()) {
-            case KEY -> !relation.primaryKey().isEmpty() || relation.findColumn("id").isPresent() ? ""
-                    : "-- Rewrites the table and builds an index under ACCESS EXCLUSIVE, which blocks its reads and writes meanwhile.\n"
-                            + alter + " ADD id bigint GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY;\n\n";
-            case UNIQUE, FOREIGN_KEY -> ("Your choice: " + violation.remedy() + ". Dropping it takes ACCESS EXCLUSIVE for a moment, and rewrites nothing.\n"
-                            + alter + " DROP CONSTRAINT " + identifier(violation.subject()) + ";")
-                    .lines().map(line -> "-- " + line + "\n").collect(joining("", "", "\n"));
-            case STORAGE -> relation.unlogged() ? "-- Rewrites the table under ACCESS EXCLUSIVE.\n" + alter + " SET LOGGED;\n\n" : "";
+            case KEY ->
+                !relation.primaryKey().isEmpty() || relation.findColumn("id").isPresent()
+                        ? ""
+                        : "-- Rewrites the table and builds an index under ACCESS EXCLUSIVE, which blocks its reads and writes meanwhile.\n"
+                                + alter + " ADD id bigint GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY;\n\n";
+            case UNIQUE, FOREIGN_KEY ->
+                ("Your choice: " + violation.remedy()
+                                + ". Dropping it takes ACCESS EXCLUSIVE for a moment, and rewrites nothing.\n" + alter
+                                + " DROP CONSTRAINT " + identifier(violation.subject()) + ";")
+                        .lines()
+                        .map(line -> "-- " + line + "\n")
+                        .collect(joining("", "", "\n"));
+            case STORAGE ->
+                relation.unlogged()
+                        ? "-- Rewrites the table under ACCESS EXCLUSIVE.\n" + alter + " SET LOGGED;\n\n"
+                        : "";
             case LISTING -> "";
         };
     }

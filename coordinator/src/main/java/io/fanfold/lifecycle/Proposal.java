@@ -36,8 +36,9 @@ public final class Proposal {
     private static final double LARGE = 0.1;
     /** A table with less than this part of its child's rows is taken for a lookup table. */
     private static final double PARENT = 0.05;
-    private static final Pattern DUMP_SESSION =
-            Pattern.compile("(?m)^(\\\\(un)?restrict .*|SET (?!check_function_bodies)\\w+ = .*;|SELECT pg_catalog.set_config\\('search_path'.*)\n");
+
+    private static final Pattern DUMP_SESSION = Pattern.compile(
+            "(?m)^(\\\\(un)?restrict .*|SET (?!check_function_bodies)\\w+ = .*;|SELECT pg_catalog.set_config\\('search_path'.*)\n");
 
     private Proposal() {}
 
@@ -49,63 +50,94 @@ public final class Proposal {
             }
             Files.createDirectories(folder);
             try (Stream<Path> files = Files.list(folder)) {
-                if (files.map(file -> file.getFileName().toString()).anyMatch(name -> name.endsWith(".sql") && !name.equals(SCRIPT))) {
-                    throw ErrorCode.CONFLICT.error(folder + " has SQL files of its own").withHint("Give --init an empty folder.");
+                if (files.map(file -> file.getFileName().toString())
+                        .anyMatch(name -> name.endsWith(".sql") && !name.equals(SCRIPT))) {
+                    throw ErrorCode.CONFLICT
+                            .error(folder + " has SQL files of its own")
+                            .withHint("Give --init an empty folder.");
                 }
             }
             Files.writeString(folder.resolve(SCRIPT), dump(existing, pgDump));
             report.accept("Wrote " + folder.resolve(SCRIPT));
             if (!Files.exists(folder.resolve(Layout.FILE))) {
                 Files.writeString(folder.resolve(Layout.FILE), layout(Relation.readAll(session), session));
-                report.accept("Wrote " + folder.resolve(Layout.FILE) + ", a guess from table sizes and foreign keys. Check it.");
+                report.accept("Wrote " + folder.resolve(Layout.FILE)
+                        + ", a guess from table sizes and foreign keys. Check it.");
             }
         } catch (IOException e) {
-            throw ErrorCode.MISCONFIGURED.error("Cannot write the schema folder").withDetails(e.getMessage())
+            throw ErrorCode.MISCONFIGURED
+                    .error("Cannot write the schema folder")
+                    .withDetails(e.getMessage())
                     .withHint("It needs a folder that can be written, and pg_dump on the PATH or in --pg-bin.");
         }
     }
 
     private static String dump(Database existing, String pgDump) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(pgDump, "--schema-only", "--no-owner", "--no-privileges", "--no-publications", "--no-subscriptions",
-                "--no-tablespaces", "--no-password", "--encoding=UTF8", "--exclude-table=*.flyway_schema_history", "--dbname=" + existing.url())
+        ProcessBuilder builder = new ProcessBuilder(
+                        pgDump,
+                        "--schema-only",
+                        "--no-owner",
+                        "--no-privileges",
+                        "--no-publications",
+                        "--no-subscriptions",
+                        "--no-tablespaces",
+                        "--no-password",
+                        "--encoding=UTF8",
+                        "--exclude-table=*.flyway_schema_history",
+                        "--dbname=" + existing.url())
                 .redirectError(ProcessBuilder.Redirect.INHERIT);
-        existing.passwords().of(existing.url()).ifPresent(password -> builder.environment().put("PGPASSWORD", password));
+        existing.passwords()
+                .of(existing.url())
+                .ifPresent(password -> builder.environment().put("PGPASSWORD", password));
         Process process = builder.start();
         String dump = new String(process.getInputStream().readAllBytes(), UTF_8);
         if (process.onExit().join().exitValue() != 0) {
-            throw ErrorCode.MISCONFIGURED.error("pg_dump failed").withHint("It must be as new as the server. Name its folder with --pg-bin.");
+            throw ErrorCode.MISCONFIGURED
+                    .error("pg_dump failed")
+                    .withHint("It must be as new as the server. Name its folder with --pg-bin.");
         }
         // Only the head and the tail are the dump's own settings; between them the same words may be a function's.
         int body = Math.max(dump.indexOf("\nCREATE "), 0);
-        return DUMP_SESSION.matcher(dump.substring(0, body)).replaceAll("") + dump.substring(body).replaceFirst("\n\\\\unrestrict \\w+\\s*\\z", "\n");
+        return DUMP_SESSION.matcher(dump.substring(0, body)).replaceAll("")
+                + dump.substring(body).replaceFirst("\n\\\\unrestrict \\w+\\s*\\z", "\n");
     }
 
     private static String layout(Map<String, Relation> relations, Session session) {
         Map<String, Long> sizes = new HashMap<>();
         relations.forEach((name, relation) -> {
-            long estimate = session.number("SELECT reltuples::bigint FROM pg_class WHERE oid = ?::regclass", relation.sql());
+            long estimate =
+                    session.number("SELECT reltuples::bigint FROM pg_class WHERE oid = ?::regclass", relation.sql());
             sizes.put(name, estimate > 0 ? estimate : session.number("SELECT count(*) FROM " + relation.sql()));
         });
         ToLongFunction<String> size = name -> sizes.getOrDefault(name, 0L);
-        List<String> largestFirst = relations.keySet().stream().sorted(Comparator.comparingLong(size).reversed()).toList();
+        List<String> largestFirst = relations.keySet().stream()
+                .sorted(Comparator.comparingLong(size).reversed())
+                .toList();
         Set<String> sharded = new TreeSet<>();
         for (String name : largestFirst) {
             String root = rootOf(name, relations, size);
-            boolean looksUp = sharded.stream().anyMatch(table -> targets(relations, table).anyMatch(root::equals));
-            if (size.applyAsLong(name) >= LARGE * size.applyAsLong(largestFirst.get(0)) && !looksUp && !sharded.contains(name)) {
+            boolean looksUp =
+                    sharded.stream().anyMatch(table -> targets(relations, table).anyMatch(root::equals));
+            if (size.applyAsLong(name) >= LARGE * size.applyAsLong(largestFirst.get(0))
+                    && !looksUp
+                    && !sharded.contains(name)) {
                 addFamily(root, relations, sharded);
             }
         }
         Map<Boolean, List<String>> rest = relations.values().stream()
                 .filter(relation -> !sharded.contains(relation.name()))
-                .collect(Collectors.partitioningBy(relation -> relation.primaryKey().isEmpty() || relation.unlogged(), Collectors.mapping(Relation::name, Collectors.toList())));
-        return section("sharded", sharded, size) + section("reference", requireNonNull(rest.get(false)), size)
+                .collect(Collectors.partitioningBy(
+                        relation -> relation.primaryKey().isEmpty() || relation.unlogged(),
+                        Collectors.mapping(Relation::name, Collectors.toList())));
+        return section("sharded", sharded, size)
+                + section("reference", requireNonNull(rest.get(false)), size)
                 + section("unmanaged", requireNonNull(rest.get(true)), size);
     }
 
     private static String rootOf(String table, Map<String, Relation> relations, ToLongFunction<String> size) {
         return targets(relations, table)
-                .filter(parent -> size.applyAsLong(parent) < size.applyAsLong(table) && size.applyAsLong(parent) >= PARENT * size.applyAsLong(table))
+                .filter(parent -> size.applyAsLong(parent) < size.applyAsLong(table)
+                        && size.applyAsLong(parent) >= PARENT * size.applyAsLong(table))
                 .max(Comparator.comparingLong(size))
                 .map(parent -> rootOf(parent, relations, size))
                 .orElse(table);
@@ -113,7 +145,9 @@ public final class Proposal {
 
     private static void addFamily(String table, Map<String, Relation> relations, Set<String> sharded) {
         if (sharded.add(table)) {
-            relations.keySet().stream().filter(child -> targets(relations, child).anyMatch(table::equals)).forEach(child -> addFamily(child, relations, sharded));
+            relations.keySet().stream()
+                    .filter(child -> targets(relations, child).anyMatch(table::equals))
+                    .forEach(child -> addFamily(child, relations, sharded));
         }
     }
 
@@ -122,8 +156,13 @@ public final class Proposal {
     }
 
     private static String section(String key, Collection<String> names, ToLongFunction<String> size) {
-        return key + ":\n" + names.stream()
-                .map(name -> String.format(Locale.ROOT, "  - %s  # about %,d rows\n", new String(Json.write(name), UTF_8), size.applyAsLong(name)))
-                .collect(joining());
+        return key + ":\n"
+                + names.stream()
+                        .map(name -> String.format(
+                                Locale.ROOT,
+                                "  - %s  # about %,d rows\n",
+                                new String(Json.write(name), UTF_8),
+                                size.applyAsLong(name)))
+                        .collect(joining());
     }
 }

@@ -41,8 +41,8 @@ final class ScriptRun implements Migrations.Hooks {
     private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1s'";
 
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(30);
-    
-private final Cluster cluster;
+
+    private final Cluster cluster;
     private final List<Shard> shards;
     private final SchemaFolder folder;
     private final boolean last;

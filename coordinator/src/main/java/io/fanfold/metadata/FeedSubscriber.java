@@ -50,13 +50,15 @@ public final class FeedSubscriber implements AutoCloseable {
                 return poll.entries();
             }
             boolean fired = Watches.await(poll.signal(), Math.min(deadline, renewalDueNanos) - System.nanoTime());
-if (!fired && (System.nanoTime() - deadline >= 0 || Thread.currentThread().isInterrupted())) {
-    return List.of();
-}
-}
-}
+            if (!fired
+                    && (System.nanoTime() - deadline >= 0
+                            || Thread.currentThread().isInterrupted())) {
+                return List.of();
+            }
+        }
+    }
 
-@Override
+    @Override
     public void close() {
         try {
             store.write(transaction -> ChangeFeed.unsubscribe(transaction, id));

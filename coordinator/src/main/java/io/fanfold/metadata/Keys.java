@@ -75,15 +75,25 @@ public record Keys(Subspace root) {
         return subspace("request-log");
     }
 
-    byte[] tick() { return root.pack("tick"); }
+    byte[] tick() {
+        return root.pack("tick");
+    }
 
-public Subspace exportJobs() { return subspace("export", "job"); }
+    public Subspace exportJobs() {
+        return subspace("export", "job");
+    }
 
-public Subspace exportOrder() { return subspace("export", "order"); }
+    public Subspace exportOrder() {
+        return subspace("export", "order");
+    }
 
-public Subspace openExports() { return subspace("export", "open"); }
+    public Subspace openExports() {
+        return subspace("export", "open");
+    }
 
-public byte[] exportSignal() { return root.pack(Tuple.from("export", "signal")); }
+    public byte[] exportSignal() {
+        return root.pack(Tuple.from("export", "signal"));
+    }
 
     private Subspace subspace(Object... path) {
         return root.subspace(Tuple.from(path));

@@ -17,8 +17,9 @@ final class Cells {
     private static final byte[] EMPTY = ascii("<c/>");
     private static final byte[] NUMBER = ascii("<c><v>");
     /** The general format would show an ID as 1E+12. */
-private static final byte[] INTEGER = ascii("<c s=\"5\"><v>");
-private static final byte[] BOOLEAN = ascii("<c t=\"b\"><v>");
+    private static final byte[] INTEGER = ascii("<c s=\"5\"><v>");
+
+    private static final byte[] BOOLEAN = ascii("<c t=\"b\"><v>");
     private static final byte[] DATE = ascii("<c s=\"1\"><v>");
     private static final byte[] TIMESTAMP = ascii("<c s=\"2\"><v>");
     private static final byte[] TIME = ascii("<c s=\"3\"><v>");
@@ -32,6 +33,7 @@ private static final byte[] BOOLEAN = ascii("<c t=\"b\"><v>");
     private static final long FIRST_DAY = 61;
     /** From this day on, a double is too coarse for microseconds. */
     private static final long FIRST_COARSE_DAY = 65_536;
+
     private static final long FRACTION_SCALE = 1_000_000_000_000L;
 
     private Cells() {}
@@ -42,17 +44,18 @@ private static final byte[] BOOLEAN = ascii("<c t=\"b\"><v>");
             out.add(EMPTY);
             return true;
         }
-        boolean typed = switch (kind) {
-            case INTEGER -> number(out, INTEGER, value);
-case NUMERIC, FLOAT -> number(out, NUMBER, value);
-            case BOOLEAN -> {
- out.add(BOOLEAN).add(value[0] == 't' ? '1' : '0').add(VALUE_END);
- yield true;
-}
-            case DATE, TIMESTAMP, TIMESTAMPTZ -> date(out, value);
-            case TIME -> digits(value, 0, 2) < 24 && serial(out.add(TIME), 0, microseconds(value, 0));
-            default -> false;
-        };
+        boolean typed =
+                switch (kind) {
+                    case INTEGER -> number(out, INTEGER, value);
+                    case NUMERIC, FLOAT -> number(out, NUMBER, value);
+                    case BOOLEAN -> {
+                        out.add(BOOLEAN).add(value[0] == 't' ? '1' : '0').add(VALUE_END);
+                        yield true;
+                    }
+                    case DATE, TIMESTAMP, TIMESTAMPTZ -> date(out, value);
+                    case TIME -> digits(value, 0, 2) < 24 && serial(out.add(TIME), 0, microseconds(value, 0));
+                    default -> false;
+                };
         if (!typed && value.length > LONGEST_TEXT && new String(value, UTF_8).length() > LONGEST_TEXT) {
             return false;
         } else if (!typed) {
@@ -69,10 +72,12 @@ case NUMERIC, FLOAT -> number(out, NUMBER, value);
     private static boolean number(Bytes out, byte[] opening, byte[] text) {
         if (text[text.length - 1] > '9') {
             return false;
-        } else if (text.length > MOST_DIGITS ||  indexOf(text, 'e') >= 0) {
+        } else if (text.length > MOST_DIGITS || indexOf(text, 'e') >= 0) {
             BigDecimal value = new BigDecimal(new String(text, US_ASCII)).stripTrailingZeros();
             int wholeDigits = value.precision() - value.scale();
-            if (value.precision() > MOST_DIGITS || wholeDigits < -300 || wholeDigits > (indexOf(text, 'e') < 0 ? MOST_DIGITS : 300)) {
+            if (value.precision() > MOST_DIGITS
+                    || wholeDigits < -300
+                    || wholeDigits > (indexOf(text, 'e') < 0 ? MOST_DIGITS : 300)) {
                 return false;
             }
         }
@@ -84,10 +89,14 @@ case NUMERIC, FLOAT -> number(out, NUMBER, value);
         if (text[4] != '-' || text[text.length - 1] == 'C') {
             return false;
         }
-        long day = LocalDate.of(digits(text, 0, 4), digits(text, 5, 7), digits(text, 8, 10)).toEpochDay() - DAY_ZERO;
+        long day = LocalDate.of(digits(text, 0, 4), digits(text, 5, 7), digits(text, 8, 10))
+                        .toEpochDay()
+                - DAY_ZERO;
         boolean timed = text.length > "yyyy-mm-dd".length();
         long microseconds = timed ? microseconds(text, "yyyy-mm-dd ".length()) : 0;
-        return day >= FIRST_DAY && (day < FIRST_COARSE_DAY || microseconds % 1000 == 0) && serial(out.add(timed ? TIMESTAMP : DATE), day, microseconds);
+        return day >= FIRST_DAY
+                && (day < FIRST_COARSE_DAY || microseconds % 1000 == 0)
+                && serial(out.add(timed ? TIMESTAMP : DATE), day, microseconds);
     }
 
     /** Twelve decimals of a day are a tenth of a microsecond. */
@@ -106,9 +115,14 @@ case NUMERIC, FLOAT -> number(out, NUMBER, value);
     }
 
     private static long microseconds(byte[] text, int at) {
-        long microseconds = 1_000_000L * (3600L * digits(text, at, at + 2) + 60L * digits(text, at + 3, at + 5) + digits(text, at + 6, at + 8));
+        long microseconds = 1_000_000L
+                * (3600L * digits(text, at, at + 2)
+                        + 60L * digits(text, at + 3, at + 5)
+                        + digits(text, at + 6, at + 8));
         int point = at + "hh:mm:ss".length();
-        for (int i = point + 1, weight = 100_000; i < text.length && text[point] == '.' && text[i] >= '0'; i++, weight /= 10) {
+        for (int i = point + 1, weight = 100_000;
+                i < text.length && text[point] == '.' && text[i] >= '0';
+                i++, weight /= 10) {
             microseconds += (long) weight * (text[i] - '0');
         }
         return microseconds;
@@ -120,14 +134,18 @@ case NUMERIC, FLOAT -> number(out, NUMBER, value);
         for (int i = 0; i < text.length; i++) {
             int next = text[i] & 0xFF;
             boolean nonCharacter = next == 0xEF && text[i + 1] == (byte) 0xBF && (text[i + 2] & 0xFE) == 0xBE;
-            boolean coded = (next < ' ' && next != '\t' && next != '\n') || (next == '_' && i + 1 < text.length && text[i + 1] == 'x');
+            boolean coded = (next < ' ' && next != '\t' && next != '\n')
+                    || (next == '_' && i + 1 < text.length && text[i + 1] == 'x');
             if (nonCharacter || coded || next == '<' || next == '>' || next == '&') {
                 out.add(text, from, i);
                 if (nonCharacter) {
                     i += 2;
                     out.add(text[i] == (byte) 0xBE ? "_xFFFE_" : "_xFFFF_");
                 } else {
-                    out.add(coded ? "_x00" + HexFormat.of().withUpperCase().toHexDigits((byte) next) + "_" : next == '<' ? "&lt;" : next == '>' ? "&gt;" : "&amp;");
+                    out.add(
+                            coded
+                                    ? "_x00" + HexFormat.of().withUpperCase().toHexDigits((byte) next) + "_"
+                                    : next == '<' ? "&lt;" : next == '>' ? "&gt;" : "&amp;");
                 }
                 from = i + 1;
             }

@@ -30,6 +30,7 @@ public final class Workbook {
     private static final int SHEET_ROWS = 1_048_576;
     /** Excel cannot read the ZIP64 entry that Java writes for a part of 4 GB. */
     private static final long SHEET_BYTES = 3L << 30;
+
     private static final String XML = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";
     private static final String SCHEMAS = "http://schemas.openxmlformats.org/";
     private static final String MAIN = "xmlns=\"" + SCHEMAS + "spreadsheetml/2006/main\"";
@@ -55,7 +56,8 @@ public final class Workbook {
     }
 
     /** @param spool a file for the overflow, which is there only while this call runs */
-    public static void write(List<Output> outputs, Iterator<Row> rows, OutputStream target, Path spool) throws IOException {
+    public static void write(List<Output> outputs, Iterator<Row> rows, OutputStream target, Path spool)
+            throws IOException {
         OutputStream unclosed = new BufferedOutputStream(target, RowFormat.FLUSH_BYTES) {
             @Override
             public void close() throws IOException {
@@ -113,7 +115,8 @@ public final class Workbook {
                     to -= Character.isHighSurrogate(value.charAt(to - 1)) ? 1 : 0;
                     series.beginRow();
                     text(cell);
-                    Cells.write(out, ColumnType.Kind.INTEGER, Integer.toString(part).getBytes(US_ASCII));
+                    Cells.write(
+                            out, ColumnType.Kind.INTEGER, Integer.toString(part).getBytes(US_ASCII));
                     text(value.substring(from, to));
                     out.add(ROW_END);
                 }
@@ -128,15 +131,22 @@ public final class Workbook {
         StringBuilder links = new StringBuilder(relationship("styles", "styles", "styles.xml"));
         for (int number = 1; number <= sheets.size(); number++) {
             types.append(override("worksheets/sheet" + number, "worksheet"));
-            list.append("<sheet name=\"" + sheets.get(number - 1) + "\" sheetId=\"" + number + "\" r:id=\"sheet" + number + "\"/>");
+            list.append("<sheet name=\"" + sheets.get(number - 1) + "\" sheetId=\"" + number + "\" r:id=\"sheet"
+                    + number + "\"/>");
             links.append(relationship("sheet" + number, "worksheet", "worksheets/sheet" + number + ".xml"));
         }
         String relationships = "<Relationships xmlns=\"" + SCHEMAS + "package/2006/relationships\">%s</Relationships>";
-        part("[Content_Types].xml", "<Types xmlns=\"" + SCHEMAS + "package/2006/content-types\"><Default Extension=\"rels\""
-                + " ContentType=\"application/vnd.openxmlformats-package.relationships+xml\"/>" + types + "</Types>");
+        part(
+                "[Content_Types].xml",
+                "<Types xmlns=\"" + SCHEMAS + "package/2006/content-types\"><Default Extension=\"rels\""
+                        + " ContentType=\"application/vnd.openxmlformats-package.relationships+xml\"/>" + types
+                        + "</Types>");
         part("_rels/.rels", relationships.formatted(relationship("book", "officeDocument", "xl/workbook.xml")));
         part("xl/_rels/workbook.xml.rels", relationships.formatted(links));
-        part("xl/workbook.xml", "<workbook " + MAIN + " xmlns:r=\"" + RELATIONSHIPS + "\"><bookViews><workbookView/></bookViews><sheets>" + list + "</sheets></workbook>");
+        part(
+                "xl/workbook.xml",
+                "<workbook " + MAIN + " xmlns:r=\"" + RELATIONSHIPS
+                        + "\"><bookViews><workbookView/></bookViews><sheets>" + list + "</sheets></workbook>");
         part("xl/styles.xml", "<styleSheet " + MAIN + ">" + STYLES + "</styleSheet>");
     }
 
@@ -154,7 +164,8 @@ public final class Workbook {
     }
 
     private static String relationship(String id, String type, String target) {
-        return "<Relationship Id=\"" + id + "\" Type=\"" + RELATIONSHIPS + "/" + type + "\" Target=\"" + target + "\"/>";
+        return "<Relationship Id=\"" + id + "\" Type=\"" + RELATIONSHIPS + "/" + type + "\" Target=\"" + target
+                + "\"/>";
     }
 
     /** The sheets of one table: Rows, Rows 2, and so on. */
@@ -198,9 +209,12 @@ public final class Workbook {
             sheets.add(++count == 1 ? name : name + " " + count);
             row = 0;
             bytes = 0;
-            part("xl/worksheets/sheet" + sheets.size() + ".xml", "<worksheet " + MAIN + "><sheetViews><sheetView workbookViewId=\"0\">"
-                    + "<pane ySplit=\"1\" topLeftCell=\"A2\" activePane=\"bottomLeft\" state=\"frozen\"/></sheetView></sheetViews>"
-                    + "<cols><col min=\"1\" max=\"" + Math.max(header.size(), 1) + "\" width=\"20\" customWidth=\"1\"/></cols><sheetData>");
+            part(
+                    "xl/worksheets/sheet" + sheets.size() + ".xml",
+                    "<worksheet " + MAIN + "><sheetViews><sheetView workbookViewId=\"0\">"
+                            + "<pane ySplit=\"1\" topLeftCell=\"A2\" activePane=\"bottomLeft\" state=\"frozen\"/></sheetView></sheetViews>"
+                            + "<cols><col min=\"1\" max=\"" + Math.max(header.size(), 1)
+                            + "\" width=\"20\" customWidth=\"1\"/></cols><sheetData>");
             beginRow();
             header.forEach(heading -> Cells.heading(out, heading));
             out.add(ROW_END);

@@ -23,11 +23,11 @@ public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, S
     }
 
     /** The reference database, and then the shards. */
-public List<Node> databases() {
-    return Stream.concat(Stream.of(reference), nodes.values().stream()).toList();
-}
+    public List<Node> databases() {
+        return Stream.concat(Stream.of(reference), nodes.values().stream()).toList();
+    }
 
-public List<Node> reachableShards() {
+    public List<Node> reachableShards() {
         return nodes.values().stream().filter(Node::isReachable).toList();
     }
 

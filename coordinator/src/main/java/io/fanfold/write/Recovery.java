@@ -43,8 +43,11 @@ public final class Recovery implements AutoCloseable {
 
     public Recovery(MetadataStore store, Topology topology, Allowances allowances) {
         this.store = store;
-        finisher = Repeater.start("recovery", Duration.ofMillis(500), () -> Patrol.round(topology.view().databases(), allowances, this::finishLeft));
-cleaner = Repeater.start("decisions and idempotency keys", Duration.ofSeconds(5), this::clean);
+        finisher = Repeater.start(
+                "recovery",
+                Duration.ofMillis(500),
+                () -> Patrol.round(topology.view().databases(), allowances, this::finishLeft));
+        cleaner = Repeater.start("decisions and idempotency keys", Duration.ofSeconds(5), this::clean);
     }
 
     /** Notes that a transaction has committed everywhere. */

@@ -22,6 +22,6 @@ public final class TestFlags {
                 .setOverwrittenOptionsAllowed(true)
                 .registerConverter(Duration.class, Fanfold::duration)
                 .parseArgs(all.toArray(String[]::new));
-        return options.settings(TestServers.folder(),variable -> variable);
+        return options.settings(TestServers.folder(), variable -> variable);
     }
 }

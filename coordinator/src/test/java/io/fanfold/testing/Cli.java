@@ -46,8 +46,11 @@ public final class Cli implements AutoCloseable {
                         Api.ADMIN,
                         "FANFOLD_PORT",
                         "0"));
-        builder.environment().put("FANFOLD_EXPORT_DIR", TestServers.folder().resolve("exports").toString());
-builder.environment().putAll(environment);
+        builder.environment()
+                .put(
+                        "FANFOLD_EXPORT_DIR",
+                        TestServers.folder().resolve("exports").toString());
+        builder.environment().putAll(environment);
         try {
             process = builder.start();
         } catch (IOException e) {

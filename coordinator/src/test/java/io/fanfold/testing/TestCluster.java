@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.postgresql.PGConnection;
@@ -39,7 +40,7 @@ public final class TestCluster implements AutoCloseable {
     private final Database reference;
     private final List<DatabaseUrl> shards = new ArrayList<>();
     private final List<Coordinator> coordinators = new ArrayList<>();
-    private final List<Cli> processes = new ArrayList<>();
+    private final List<Cli> processes = new CopyOnWriteArrayList<>();
     private Optional<Path> clusterFile;
     private SchemaFolder schema;
     private Session oracle;
@@ -62,6 +63,7 @@ public final class TestCluster implements AutoCloseable {
         reference = new Database(Database.REFERENCE_LABEL, referenceUrl, any -> Optional.of(TestServers.password()));
         migrate(schema);
         try (Cluster cluster = open()) {
+            cluster.map().shards().forEach(shard -> shards.add(DatabaseUrl.parse(shard.url())));
             ShardAdmin admin = new ShardAdmin(cluster);
             for (DatabaseUrl url : shardUrls) {
                 admin.add(
@@ -87,6 +89,16 @@ public final class TestCluster implements AutoCloseable {
 
     public DatabaseUrl shardUrl(int index) {
         return shards.get(index);
+    }
+
+    public void useOracle(Session session) {
+        oracle = session;
+    }
+
+    /** The first coordinator's view as it is now. */
+    public View view() {
+        api();
+        return coordinators.get(0).topology().view();
     }
 
     public void useClusterFile(Path file) {

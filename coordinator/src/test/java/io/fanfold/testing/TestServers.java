@@ -98,10 +98,10 @@ public final class TestServers {
     }
 
     public static Path folder() {
- return FOLDER;
-}
+        return FOLDER;
+    }
 
-/** A path that does not exist yet, in a folder that every user can enter. */
+    /** A path that does not exist yet, in a folder that every user can enter. */
     public static Path newPath() {
         return FOLDER.resolve("path-" + NAMES.incrementAndGet());
     }

@@ -78,7 +78,13 @@ public record PostgresInstallation(Path bin, int majorVersion) {
         if (!Stream.of("postgres", "initdb", "pg_ctl").map(bin::resolve).allMatch(Files::isExecutable)) {
             return Optional.empty();
         }
-        Path absolute = bin.toAbsolutePath().normalize();
+        Path absolute;
+        try {
+            // A folder of links may lack the other programs.
+            absolute = requireNonNull(bin.resolve("postgres").toRealPath().getParent());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
         Matcher version = VERSION.matcher(
                 Programs.attempt(List.of(absolute.resolve("postgres").toString(), "--version"))
                         .output());

@@ -4,8 +4,8 @@ import static io.fanfold.database.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Quote;
-import io.fanfold.database.Session;
 import io.fanfold.database.Resource;
+import io.fanfold.database.Session;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Table;
 import java.util.HashMap;

@@ -16,7 +16,7 @@ public record Fence(long epoch, long revision) {
                 .get(0);
     }
 
-    /** Lowers neither number. Waits for the writes under way, and holds new ones back until this transaction ends. */
+    /** Lowers neither number. A higher epoch waits for the writes under way, and holds new ones back meanwhile. */
     public void raise(Session session) {
         session.execute("SELECT _fanfold.raise_fence" + arguments());
     }

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Json;
-import io.fanfold.database.Session;
 import io.fanfold.database.Resource;
+import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.fanfold.schema;
 
 import io.fanfold.database.Database;
-import io.fanfold.database.Session;
 import io.fanfold.database.Resource;
+import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import java.time.Duration;
 import java.util.Optional;

@@ -46,10 +46,13 @@ CREATE FUNCTION _fanfold.expect(wanted_cluster uuid, wanted_seed integer) RETURN
 $$;
 
 -- Every read calls fence(). It is immutable, so the planner evaluates it and a cached plan pays nothing; replacing
--- the function discards those plans. The exclusive lock waits for the writes that admit() let in.
+-- the function discards those plans. A new epoch waits for the writes that admit() let in. A migration must not: they
+-- may be waiting for its own locks.
 CREATE FUNCTION _fanfold.raise_fence(new_epoch bigint, new_revision bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock(1717658214, 1);
+    IF new_epoch > (SELECT epoch FROM _fanfold.node) THEN
+        PERFORM pg_advisory_xact_lock(1717658214, 1);
+    END IF;
     UPDATE _fanfold.node SET epoch = greatest(epoch, new_epoch), revision = greatest(revision, new_revision)
     RETURNING epoch, revision INTO new_epoch, new_revision;
     EXECUTE format($definition$
