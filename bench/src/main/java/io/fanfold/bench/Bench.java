@@ -193,7 +193,7 @@ public final class Bench implements Callable<Integer> {
                                         workload,
                                         token,
                                         workload.clients() > 1
-                                                ? Collections.max(List.of(warmUp, Duration.ofSeconds(2)))
+                                                ? Collections.max(List.of(warmUp, Duration.ofSeconds(4)))
                                                 : warmUp,
                                         Duration.ofMillis(turnMillis))
                                 .run(contestants));

@@ -26,18 +26,6 @@ import org.postgresql.copy.PGCopyOutputStream;
 /** The orders on Fanfold's shards, and the same rows in each peer that keeps its own. Loading is skipped where it was done before. */
 record Dataset(Database reference, List<Database> shards, long rows, SchemaFolder schema) {
     private static final List<String> SHARDED = List.of("orders", "order_items", "new_orders");
-    private static final String GENERATE = """
-            SET session_replication_role = replica;
-            SELECT setseed(%1$d / 1000.0);
-            INSERT INTO orders (created_at, status, customer, country_code, total, paid_at)
-            SELECT at, CASE WHEN r < 0.0001 THEN 'disputed' WHEN r < 0.4 THEN 'paid' WHEN r < 0.8 THEN 'shipped' ELSE 'pending' END,
-                   (ARRAY['a', 'B', 'c', 'D', 'é', 'Ö', 'z'])[1 + floor(random() * 7)] || 'ustomer ' || floor(random() * 500000),
-                   'C' || floor(random() * 20), round((random() * 500)::numeric, 2), at + %3$d * interval '2 years'
-            FROM (SELECT timestamptz '2025-01-01' + floor(random() * 31536000000) * interval '1 ms' AS at, random() AS r
-                  FROM generate_series(1, %2$d) ORDER BY 1) times;
-            INSERT INTO order_items (order_id, quantity)
-            SELECT id, n FROM (SELECT id FROM orders ORDER BY id DESC LIMIT 100000) recent, generate_series(1, 2) n;
-            """;
 
     void loadShards() {
         ClusterMigration.run(
@@ -51,16 +39,7 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
             Parallel.each(cluster.map().shards(), admin::join);
         }
         List<Database> empty = shards.stream().filter(shard -> !isLoaded(shard)).toList();
-        Parallel.each(
-                empty,
-                shard -> run(
-                        shard,
-                        String.format(
-                                Locale.ROOT,
-                                GENERATE,
-                                shards.indexOf(shard),
-                                rows / shards.size(),
-                                shards.indexOf(shard) == shards.size() - 1 ? 1 : 0)));
+        Parallel.each(empty, this::generate);
         ClusterMigration.run(reference, Optional.empty(), schema, System.err::println);
         Parallel.each(empty, Dataset::settle);
     }
@@ -124,6 +103,22 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
 
     void clearInserts(List<Database> copies) {
         Stream.concat(shards.stream(), copies.stream()).forEach(database -> run(database, "TRUNCATE new_orders"));
+    }
+
+    private void generate(Database shard) {
+        int index = shards.indexOf(shard);
+        run(shard, String.format(Locale.ROOT, """
+            SET session_replication_role = replica;
+            SELECT setseed(%1$d / 1000.0);
+            INSERT INTO orders (created_at, status, customer, country_code, total, paid_at)
+            SELECT at, CASE WHEN r < 0.0001 THEN 'disputed' WHEN r < 0.4 THEN 'paid' WHEN r < 0.8 THEN 'shipped' ELSE 'pending' END,
+                   (ARRAY['a', 'B', 'c', 'D', 'é', 'Ö', 'z'])[1 + floor(random() * 7)] || 'ustomer ' || floor(random() * 500000),
+                   'C' || floor(random() * 20), round((random() * 500)::numeric, 2), at + %3$d * interval '2 years'
+            FROM (SELECT timestamptz '2025-01-01' + floor(random() * 31536000000) * interval '1 ms' AS at, random() AS r
+                  FROM generate_series(1, %2$d) ORDER BY 1) times;
+            INSERT INTO order_items (order_id, quantity)
+            SELECT id, n FROM (SELECT id FROM orders ORDER BY id DESC LIMIT 100000) recent, generate_series(1, 2) n;
+            """, index, rows / shards.size(), index == shards.size() - 1 ? 1 : 0));
     }
 
     private SchemaFolder tablesOnly() {

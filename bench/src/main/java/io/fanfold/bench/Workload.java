@@ -81,7 +81,13 @@ record Workload(
                         "ORDER BY total DESC, created_at, id",
                         1000,
                         20),
-                feed("No index, offset 1,000", 1, "order=total,paid_at", "ORDER BY total, paid_at, id", 1000, 20),
+                feed(
+                        "No index, offset 1,000",
+                        1,
+                        "order=country_code,paid_at",
+                        "ORDER BY country_code, paid_at, id",
+                        1000,
+                        20),
                 feed(
                         "Selective filter",
                         1,

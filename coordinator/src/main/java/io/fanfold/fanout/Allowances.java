@@ -23,6 +23,10 @@ public final class Allowances implements AutoCloseable {
         this.memoryBytes = memoryBytes;
     }
 
+    public Duration timeout() {
+        return timeout;
+    }
+
     public Allowance open() {
         return open(timeout);
     }

@@ -9,6 +9,7 @@ import io.fanfold.database.SqlErrors;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.schema.SystemSchema;
+import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -29,6 +30,7 @@ import org.slf4j.LoggerFactory;
 public final class Node implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Node.class);
     private static final Duration PROBE_INTERVAL = Duration.ofMillis(500);
+    private static final Duration RETRY_INTERVAL = Duration.ofMillis(250);
     private static final Duration PROBE_PATIENCE = Duration.ofSeconds(3);
     private static final Duration LONGEST_POOL_WAIT = Duration.ofSeconds(5);
     private static final long POOL_WAIT_SLICE_MILLIS = 50;
@@ -37,22 +39,24 @@ public final class Node implements AutoCloseable {
     private final SystemSchema.Identity identity;
     private final Database database;
     private final int poolSize;
+    private final Duration requestTimeout;
     private final Map<Lane, HikariPool> pools = new ConcurrentHashMap<>();
     private final Tally tally = new Tally(new LongAdder(), new LongAdder(), new LongAdder());
     private final Repeater prober;
-    private @Nullable Session probeSession;
+    private volatile @Nullable Session probeSession;
     private volatile @Nullable FanfoldException outage;
     private volatile boolean closed;
 
     /** What has run on this database. A statement's time includes any wait for those that it overlaps. */
     public record Tally(LongAdder statements, LongAdder nanos, LongAdder errors) {}
 
-    public Node(String name, SystemSchema.Identity identity, Database database, int poolSize) {
+    public Node(String name, SystemSchema.Identity identity, Database database, int poolSize, Duration requestTimeout) {
+        this.requestTimeout = requestTimeout;
         this.name = name;
         this.identity = identity;
         this.database = database;
         this.poolSize = poolSize;
-        prober = Repeater.start("probe of " + database.label(), PROBE_INTERVAL, this::probe);
+        prober = Repeater.start("probe of " + database.label(), RETRY_INTERVAL, this::watch);
     }
 
     public String name() {
@@ -142,26 +146,34 @@ public final class Node implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        prober.close();
+        prober.stop();
         Optional.ofNullable(probeSession).ifPresent(Session::abort);
+        prober.close();
         closePools();
     }
 
-    private void probe() {
-        try {
-            if (probeSession == null) {
-                probeSession = database.connect(PROBE_PATIENCE);
-            }
-            probeSession.execute(identity.check());
+    /** Between its checks it listens on the connection, and so knows at once when the server dies. */
+    private void watch() {
+        try (Session session = identity.connect(database, PROBE_PATIENCE)) {
+            probeSession = session;
             if (outage != null) {
                 LOG.info("Reached {} again", database.label());
                 // A pool that has been failing waits up to five seconds before it tries again; a new one does not.
                 closePools();
                 outage = null;
             }
+            while (!Thread.currentThread().isInterrupted()) {
+                session.awaitNotification(PROBE_INTERVAL);
+            }
         } catch (FanfoldException e) {
-            Optional.ofNullable(probeSession).ifPresent(Session::abort);
+            // A connection that was closed may have been ended alone, which the next try shows.
+            boolean wasClosed = probeSession != null
+                    && !(e.getCause() != null && e.getCause().getCause() instanceof SocketTimeoutException);
             probeSession = null;
+            if (wasClosed) {
+                suspect();
+                return;
+            }
             outage = e.kind() == ErrorCode.UNREACHABLE ? e : SqlErrors.unreachable(database.label(), e);
             throw e;
         }
@@ -169,6 +181,8 @@ public final class Node implements AutoCloseable {
 
     private HikariPool openPool(Lane lane) {
         PGSimpleDataSource source = database.dataSource();
+        // The driver makes room for a whole value before the socket has counted any of it.
+        source.setMaxResultBuffer("18percent");
         source.setSocketFactory(Wire.class.getName());
         source.setPreferQueryMode(PreferQueryMode.EXTENDED_FOR_PREPARED);
         HikariConfig config = new HikariConfig();
@@ -180,9 +194,9 @@ public final class Node implements AutoCloseable {
         config.setValidationTimeout(1000);
         config.setInitializationFailTimeout(-1);
         // The timeout frees the locks of a coordinator that freezes within a transaction.
-        config.setConnectionInitSql(
-                Database.SESSION_SETTINGS + "; SET jit = off; SET idle_in_transaction_session_timeout = "
-                        + (lane == Lane.REQUEST ? "'35s'; " : "0; ") + identity.check());
+        config.setConnectionInitSql(Database.SESSION_SETTINGS
+                + "; SET jit = off; SET idle_in_transaction_session_timeout = "
+                + (lane == Lane.REQUEST ? requestTimeout.plusSeconds(5).toMillis() : 0) + "; " + identity.check());
         config.validate();
         return new HikariPool(config);
     }

@@ -81,6 +81,7 @@ public record RestWriteApi(Topology topology, Writes writes) {
                                 : WriteRequest.Resolution.FAIL,
                 options.get("on_conflict").map(SelectParser::columns),
                 preferences.has("missing", "default"),
+                preferences.mostAffected(),
                 locating
                         ? Optional.of(Plan.Format.TEXT)
                         : preferences.has("return", "representation")
@@ -102,11 +103,6 @@ public record RestWriteApi(Topology topology, Writes writes) {
     private static Answer answer(
             WriteRequest request, Written written, Preferences preferences, Representation representation) {
         representation.check(written.count());
-        if (written.count() > preferences.mostAffected()) {
-            throw ErrorCode.TOO_MANY_AFFECTED
-                    .error("Query result exceeds max-affected preference constraint")
-                    .withDetails("The query affects " + written.count() + " rows");
-        }
         boolean inserted = request.verb() == WriteRequest.Verb.INSERT;
         Map<String, String> headers = new LinkedHashMap<>(preferences.appliedHeader());
         headers.put(

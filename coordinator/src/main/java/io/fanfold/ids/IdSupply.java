@@ -45,7 +45,7 @@ public final class IdSupply implements AutoCloseable {
                 Duration.ofMillis(500),
                 () -> Patrol.round(topology.view().shards(), allowances, counters::arm));
         restocker = Repeater.start("ID stock", Duration.ofSeconds(10), this::restock);
-        topology.onChange(armer::wake);
+        topology.onJoining(armer::wake);
     }
 
     /** A batch for a root table, spread by weight or all from one shard. */

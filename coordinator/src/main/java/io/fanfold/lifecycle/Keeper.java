@@ -64,7 +64,7 @@ public final class Keeper implements AutoCloseable {
         this.allowances = allowances;
         this.mostRetainedBytes = mostRetainedBytes;
         repeater = Repeater.start("keeper", INTERVAL, this::round);
-        topology.onChange(repeater::wake);
+        topology.onJoining(repeater::wake);
     }
 
     public Replication replication(Shard shard) {
@@ -108,7 +108,7 @@ public final class Keeper implements AutoCloseable {
         if (!topology.view().reference().isReachable() || topology.eviction().isPresent()) {
             return;
         }
-        topology.reloadCatalog();
+
         pollSlots();
         View view = topology.view();
         for (Shard shard : view.map().shards()) {

@@ -93,7 +93,7 @@ final class ScriptRun implements Migrations.Hooks {
         ShardedRows made = ShardedRows.madeOn(reference, shardedTables);
         // Until a shard exists, a later script may still refer to these rows.
         if (last || !shards.isEmpty()) {
-            clearOwnRows(reference, made);
+            ShardedRows.clear(reference, made.counts().keySet());
         }
         Map<String, String> digests = new HashMap<>();
         tables(relations, catalog.reference(), layout.reference())
@@ -187,12 +187,6 @@ final class ScriptRun implements Migrations.Hooks {
             Guards.installOnShard(session, outcome.catalog());
             outcome.fence().raise(session);
             awaitOthers.run();
-        }
-    }
-
-    private static void clearOwnRows(Session reference, ShardedRows made) {
-        if (!made.counts().isEmpty()) {
-            reference.execute("TRUNCATE " + String.join(", ", made.counts().keySet()) + " CASCADE");
         }
     }
 

@@ -72,10 +72,7 @@ final class ServerChecks {
                 "current_setting('is_superuser')::boolean OR EXISTS (SELECT FROM pg_roles"
                         + " WHERE rolname = 'pg_create_subscription' AND pg_has_role(oid, 'USAGE'))",
                 "the role must be a superuser or, from PostgreSQL 16 on, a member of pg_create_subscription");
-        require(
-                shard,
-                "has_parameter_privilege('session_replication_role', 'SET')",
-                "the role needs GRANT SET ON PARAMETER session_replication_role");
+
         String locale = shard.text(LOCALE);
         String wanted = reference.text(LOCALE);
         if (!locale.equals(wanted)) {
@@ -140,6 +137,10 @@ final class ServerChecks {
                 "max_prepared_transactions must be above 0");
         require(session, "current_setting('track_counts')::boolean", "track_counts must be on");
         require(session, "has_database_privilege(current_database(), 'CREATE')", "the role must own the database");
+        require(
+                session,
+                "has_parameter_privilege('session_replication_role', 'SET')",
+                "the role needs GRANT SET ON PARAMETER session_replication_role");
         return true;
     }
 

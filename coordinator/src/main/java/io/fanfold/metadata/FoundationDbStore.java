@@ -19,7 +19,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** The store in FoundationDB, under the directory {@code fanfold/<store ID>}. Only this class loads the native client. */
+/** The store in FoundationDB, under the directory {@code fanfold-<store ID>}. Only this class loads the native client. */
 final class FoundationDbStore implements MetadataStore {
     private static final int API_VERSION = 730;
     private static final byte[] ONE = {1, 0, 0, 0, 0, 0, 0, 0};
@@ -80,7 +80,8 @@ final class FoundationDbStore implements MetadataStore {
     }
 
     private List<String> directory() {
-        return List.of("fanfold", id.toString());
+        // Each level of a path would cost every transaction two more reads.
+        return List.of("fanfold-" + id);
     }
 
     private <T> T attempt(Function<Transaction, T> handler) {

@@ -3,19 +3,16 @@ package io.fanfold.metadata;
 import io.fanfold.background.Repeater;
 import io.fanfold.database.Database;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlErrors;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 
 /** Turns notifications into watches. A new connection counts as a signal, because one may have been missed before it. */
 final class PostgresListener implements AutoCloseable {
-    private static final int QUIET_MILLIS = 2000;
+    private static final Duration QUIET = Duration.ofSeconds(2);
 
     private final Database database;
     private final Set<CompletableFuture<Void>> watches = new HashSet<>();
@@ -64,16 +61,11 @@ final class PostgresListener implements AutoCloseable {
             session = connected;
             connected.execute("LISTEN fanfold_metadata");
             signal();
-            PGConnection connection = connected.connection().unwrap(PGConnection.class);
             while (!Thread.currentThread().isInterrupted()) {
-                if (connection.getNotifications(QUIET_MILLIS).length > 0) {
+                if (connected.awaitNotification(QUIET)) {
                     signal();
-                } else {
-                    connected.execute("SELECT");
                 }
             }
-        } catch (SQLException e) {
-            throw SqlErrors.translate(database.label(), e);
         }
     }
 

@@ -27,7 +27,10 @@ final class Leveller {
 
     /** Books {@code count} rows to one of the accounts, and returns its index. All priorities are above zero. */
     static int place(List<Account> accounts, int[] priorities, int count) {
-        double total = Arrays.stream(priorities).sum();
+        double total = 0;
+        for (int priority : priorities) {
+            total += priority;
+        }
         int neediest = -1;
         int richest = 0;
         double lowestLevel = Double.POSITIVE_INFINITY;

@@ -84,7 +84,7 @@ public final class Placement implements AutoCloseable {
     /** Takes back rows that {@link #choose} placed and that were not written. */
     public synchronized void retract(Table table, Node node, int count) {
         Load load = load(table, node);
-        load.account.rows = Math.max(load.account.rows - count, load.polled);
+        load.account.rows = Math.max(load.account.rows - count, (double) load.polled);
     }
 
     /** Whether new root rows may go to this shard. */
@@ -104,7 +104,7 @@ public final class Placement implements AutoCloseable {
         List<Leveller.Account> accounts = takers.stream()
                 .map(node -> new Leveller.Account(load(table, node).account.rows, 0))
                 .toList();
-        int steps = 1000;
+        int steps = 400;
         int step = (int) Math.min(
                 1 + accounts.stream().mapToDouble(account -> account.rows).sum() / 10 / steps, 1e9);
         Map<Node, Double> shares = new HashMap<>();

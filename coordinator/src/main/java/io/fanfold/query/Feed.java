@@ -69,7 +69,7 @@ public final class Feed {
         size = options.get("size")
                 .map(option -> (int) option.number(1, PageReader.LARGEST_PAGE))
                 .orElse(DEFAULT_SIZE);
-        cursor = options.get("cursor").map(Parameter::value);
+        cursor = options.get("cursor").map(Parameter::value).filter(text -> !text.isEmpty());
         count = options.get("count")
                 .map(option -> Count.valueOf(option.choice("exact", "planned").toUpperCase(Locale.ROOT)))
                 .orElse(Count.NONE);

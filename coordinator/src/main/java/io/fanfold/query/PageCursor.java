@@ -88,7 +88,11 @@ record PageCursor(int query, boolean backward, List<@Nullable String> key, Set<S
         List<@Nullable String> texts = new ArrayList<>();
         for (int count = bytes.getShort(); count > 0; count--) {
             int length = bytes.getInt();
-            texts.add(length < 0 ? null : new String(bytes.array(), bytes.position(), length, UTF_8));
+            texts.add(
+                    length < 0
+                            ? null
+                            : UTF_8.decode(bytes.slice(bytes.position(), length))
+                                    .toString());
             bytes.position(bytes.position() + Math.max(length, 0));
         }
         return texts;

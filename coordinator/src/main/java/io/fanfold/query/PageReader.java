@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** Reads a window of a plan's rows from some databases, by whichever plan moves least. */
@@ -24,6 +25,11 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
     /** The base plan is the faster one while it moves no more than this many rows from each shard. */
     private static final int SHALLOW = 150;
 
+    /** Up to here, skipping whole rows costs less than opening a cursor over the keys. */
+    private static final int GUESSABLE_OFFSET = 8000;
+
+    private record Runs(List<List<Row>> rows, OptionalLong total) {}
+
     /** @param basePlan whether to use the base plan however deep the window is */
     public Page read(long offset, int limit, boolean basePlan) {
         boolean shallow = offset + limit <= SHALLOW;
@@ -32,20 +38,19 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
         }
         try (Lease lease = new Lease(nodes, Lane.REQUEST, allowance)) {
             if (nodes.size() == 1 && !basePlan) {
-                return merged(
-                        lease,
-                        plan.select(OptionalLong.of(limit)).add(offset == 0 ? "" : " OFFSET " + offset),
-                        0,
-                        limit,
-                        "one database");
+                Runs only = select(lease, offset, limit);
+                return new Page(only.rows().get(0), only.total(), "one database");
+            } else if (shallow) {
+                Runs all = select(lease, 0, (int) offset + limit);
+                return new Page(merge(plan, lease).window(all.rows(), offset, limit), all.total(), "base");
             }
-            return shallow
-                    ? merged(lease, plan.select(OptionalLong.of(offset + limit)), offset, limit, "base")
-                    : located(lease, offset, limit);
+            return guessed(lease, offset, limit).orElseGet(() -> located(lease, offset, limit));
         }
     }
 
-    private Page merged(Lease lease, Sql select, long offset, int limit, String strategy) {
+    /** The same window of whole rows from each database. */
+    private Runs select(Lease lease, long offset, int limit) {
+        Sql select = plan.select(OptionalLong.of(limit)).add(offset == 0 ? "" : " OFFSET " + offset);
         Sql sql = count == Count.NONE
                 ? select
                 : new Sql(SNAPSHOT)
@@ -55,12 +60,22 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
         List<List<List<Row>>> results = lease.each(link -> link.query(sql));
         List<List<Row>> runs = new ArrayList<>();
         results.forEach(result -> runs.add(result.get(result.size() - 1)));
-        return new Page(
-                nodes.size() == 1 && offset == 0
-                        ? runs.get(0)
-                        : merge(plan, lease).window(runs, offset, limit),
-                count.total(results),
-                strategy);
+        return new Runs(runs, count.total(results));
+    }
+
+    /** One statement a shard. It is not tried where a miss would cost a sort, nor by ID, which never interleaves. */
+    private Optional<Page> guessed(Lease lease, long offset, int limit) {
+
+        if (offset > GUESSABLE_OFFSET || !plan.keys().get(0).value().indexed() || plan.startsWithSeed()) {
+            return Optional.empty();
+        }
+        List<Runs> read = new ArrayList<>();
+        return new PageLocator(nodes.size(), offset, limit, merge(plan, lease))
+                .guess(run -> {
+                    read.add(select(lease, run.position() - 1, run.count()));
+                    return read.get(0).rows();
+                })
+                .map(rows -> new Page(rows, read.get(0).total(), "guessed"));
     }
 
     private Page streamed(long offset, int limit) {

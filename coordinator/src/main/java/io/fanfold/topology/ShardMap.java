@@ -21,7 +21,12 @@ public record ShardMap(Header header, List<Shard> shards) {
     public record Header(int format, long version, long epoch, int nextSeed, boolean founded) {}
 
     public Optional<Shard> find(String name) {
-        return shards.stream().filter(shard -> shard.name().equals(name)).findFirst();
+        for (Shard shard : shards) {
+            if (shard.name().equals(name)) {
+                return Optional.of(shard);
+            }
+        }
+        return Optional.empty();
     }
 
     public Shard shard(String name) {

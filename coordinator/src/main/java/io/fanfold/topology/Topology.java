@@ -34,6 +34,7 @@ public final class Topology implements AutoCloseable {
     private final Allowances allowances;
     private final Node reference;
     private final FeedSubscriber subscriber;
+    private final Repeater catalogReader;
     private final Repeater follower;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     private final ReentrantLock refreshing = new ReentrantLock();
@@ -59,10 +60,22 @@ public final class Topology implements AutoCloseable {
         try (Session session = cluster.reference().connect()) {
             schema = Schema.read(session);
         }
-        reference = new Node("reference", cluster.identity(SystemSchema.REFERENCE_SEED), cluster.reference(), poolSize);
+        reference = new Node(
+                "reference",
+                cluster.identity(SystemSchema.REFERENCE_SEED),
+                cluster.reference(),
+                poolSize,
+                allowances.timeout());
         view = new View(ShardMap.EMPTY, schema.catalog(), new Fence(0, schema.revision()), reference, new TreeMap<>());
         accept(start.map());
         subscriber = new FeedSubscriber(cluster.store(), start.position());
+        // The feed wakes this after each migration. The interval covers one that was killed before it could say so.
+        catalogReader = Repeater.start("catalog", Duration.ofSeconds(2), () -> {
+            if (reference.isReachable()) {
+                reloadCatalog();
+            }
+        });
+
         follower = Repeater.start("change feed", Duration.ofMillis(200), this::follow);
     }
 
@@ -75,8 +88,8 @@ public final class Topology implements AutoCloseable {
         return Optional.ofNullable(evicted);
     }
 
-    /** The listener runs after each change of the map, and must be quick. */
-    public void onChange(Runnable listener) {
+    /** The listener runs after each change of the map while a shard is joining, and must be quick. */
+    public void onJoining(Runnable listener) {
         listeners.add(listener);
     }
 
@@ -120,7 +133,12 @@ public final class Topology implements AutoCloseable {
                         shard.seed(),
                         known != null && known.database().url().equals(database.url())
                                 ? known
-                                : new Node(shard.name(), cluster.identity(shard.seed()), database, poolSize));
+                                : new Node(
+                                        shard.name(),
+                                        cluster.identity(shard.seed()),
+                                        database,
+                                        poolSize,
+                                        allowances.timeout()));
             }
             view = new View(
                     map,
@@ -133,11 +151,13 @@ public final class Topology implements AutoCloseable {
                     .toList();
         }
         retired.forEach(Node::retire);
-        listeners.forEach(Runnable::run);
+        if (map.shards().stream().anyMatch(Shard::joining)) {
+            listeners.forEach(Runnable::run);
+        }
     }
 
     /** Reads the catalog again if a migration has changed it, and says whether one had. */
-    public boolean reloadCatalog() {
+    private boolean reloadCatalog() {
         try (Allowance allowance = allowances.open(Duration.ofSeconds(10))) {
             if (reference.errand(allowance, link -> link.use(Fence::read)).revision()
                     == view.fence().revision()) {
@@ -162,6 +182,7 @@ public final class Topology implements AutoCloseable {
     @Override
     public void close() {
         follower.close();
+        catalogReader.close();
         subscriber.close();
         view.shards().forEach(Node::close);
         reference.close();
@@ -188,7 +209,7 @@ public final class Topology implements AutoCloseable {
                     MapChange change = MapChange.of(entry);
                     accept(view.map().apply(change));
                     if (change.type() == MapChange.Type.SCHEMA_MIGRATED) {
-                        listeners.forEach(Runnable::run);
+                        catalogReader.wake();
                     }
                 }
                 evicted = null;

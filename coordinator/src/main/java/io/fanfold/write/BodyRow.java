@@ -64,8 +64,11 @@ record BodyRow(String json, List<String> keys, Map<String, @Nullable String> ids
     /** The value of an ID column, unless it is missing or null. */
     OptionalLong id(String column) {
         String text = ids.get(column);
+        if (text == null) {
+            return OptionalLong.empty();
+        }
         try {
-            return text == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(text.strip()));
+            return OptionalLong.of(Long.parseLong(text.strip()));
         } catch (NumberFormatException e) {
             throw new FanfoldException(
                     ErrorCode.REJECTED,

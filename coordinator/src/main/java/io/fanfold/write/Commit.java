@@ -7,6 +7,7 @@ import io.fanfold.fanout.Lease;
 import io.fanfold.fanout.Link;
 import io.fanfold.fanout.Sql;
 import io.fanfold.metadata.MetadataStore;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -58,6 +59,12 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
         }
     }
 
+    /** Whether a statement that commits may have, though it failed: its connection was lost or broken off. */
+    static boolean leavesOutcomeOpen(FanfoldException failure) {
+        return failure.kind() == ErrorCode.UNREACHABLE
+                || !(failure.getCause() instanceof SQLException || failure.kind() == ErrorCode.STALE_VIEW);
+    }
+
     static FanfoldException unknown(FanfoldException cause) {
         return ErrorCode.OUTCOME_UNKNOWN
                 .error("The write may or may not have been committed, but not in part: " + cause.getMessage())
@@ -68,7 +75,7 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
         try {
             link.query(new Sql("COMMIT"));
         } catch (FanfoldException e) {
-            throw e.kind() == ErrorCode.UNREACHABLE ? unknown(e) : e;
+            throw leavesOutcomeOpen(e) ? unknown(e) : e;
         }
     }
 

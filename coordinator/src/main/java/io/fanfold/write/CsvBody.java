@@ -41,7 +41,8 @@ public final class CsvBody {
                 String[] fields = lines.nextValue();
                 if (Arrays.stream(fields).allMatch(field -> field == null || (fields.length != 1 && field.isBlank()))) {
                     continue;
-                } else if (header.isEmpty()) {
+                }
+                if (header.isEmpty()) {
                     header = header(fields, relation);
                 } else if (fields.length != header.size()) {
                     throw ErrorCode.BAD_BODY.error(

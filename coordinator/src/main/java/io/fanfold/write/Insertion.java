@@ -193,7 +193,7 @@ final class Insertion {
                 positions.stream().map(position -> rows.get(position).json()).collect(joining(",", "[", "]"));
         return new Step(
                 node,
-                own.getCount() == 0 ? new Sql() : Step.checkIssued(table, own.getMin(), own.getMax()),
+                own.getCount() == 0 ? new Sql() : Step.checkIssued(view.fence(), table, own.getMin(), own.getMax()),
                 insert(given, json, positions).add(onConflict(null)),
                 positions);
     }

@@ -76,7 +76,7 @@ final class Modification {
                         .add(source.from())
                         .add("); ");
             } else if (column.equals(source.table().idColumn())) {
-                check.add(Step.checkIssued(source.table(), Math.max(id, 1), id));
+                check.add(Step.checkIssued(source.fence(), source.table(), Math.max(id, 1), id));
             }
         });
         return check;

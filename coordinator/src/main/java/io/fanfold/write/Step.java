@@ -2,6 +2,7 @@ package io.fanfold.write;
 
 import io.fanfold.fanout.Node;
 import io.fanfold.fanout.Sql;
+import io.fanfold.schema.Fence;
 import io.fanfold.schema.Table;
 import java.util.List;
 
@@ -14,13 +15,13 @@ import java.util.List;
  */
 record Step(Node node, Sql check, Sql change, List<Integer> positions) {
     /** The check that a client's IDs were handed out. */
-    static Sql checkIssued(Table table, long lowest, long highest) {
+    static Sql checkIssued(Fence fence, Table table, long lowest, long highest) {
         return new Sql("SELECT _fanfold.check_issued(")
                 .bind(table.sql())
                 .add(", ")
                 .bind(Long.toString(lowest))
                 .add(", ")
                 .bind(Long.toString(highest))
-                .add("); ");
+                .add(") WHERE " + fence.condition() + "; ");
     }
 }

@@ -32,6 +32,7 @@ public record WriteRequest(
         Resolution resolution,
         Optional<List<String>> conflictColumns,
         boolean missingIsDefault,
+        long mostAffected,
         Optional<Plan.Format> returning) {
     public enum Verb {
         INSERT,

@@ -1,6 +1,7 @@
 package io.fanfold.write;
 
 import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Lane;
 import io.fanfold.fanout.Lease;
@@ -12,6 +13,7 @@ import io.fanfold.query.merge.Merge;
 import io.fanfold.query.plan.ReadPlan;
 import io.fanfold.replication.KeyRelease;
 import io.fanfold.replication.Slot;
+import io.fanfold.schema.Fence;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Shard;
 import io.fanfold.topology.View;
@@ -30,6 +32,9 @@ import java.util.function.Supplier;
  */
 final class WriteTransaction implements AutoCloseable {
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(5);
+
+    /** Placement goes by the statistics' row counts, which would otherwise lag by up to ten seconds. */
+    private static final String OPENING = "SELECT " + Fence.HOLD + ", pg_stat_force_next_flush(); ";
 
     private final Cluster cluster;
     private final View view;
@@ -61,7 +66,7 @@ final class WriteTransaction implements AutoCloseable {
     /** @param sorted whether to return the rows in the plan's order rather than the request's */
     Written run(List<Step> steps, boolean sorted) {
         for (Step step : steps) {
-            run(step, sorted);
+            run(step, sorted, false);
         }
         if (!plan.source().table().sharded() && count > 0) {
             releaseKeys();
@@ -78,6 +83,13 @@ final class WriteTransaction implements AutoCloseable {
         return new Written(count, plan.outputs(), rows);
     }
 
+    /** Runs and commits a write's only step in one round trip. Nothing is left for {@link Commit} to do. */
+    Written runAlone(Step step) {
+        refuseClosedShard(step.node());
+        run(step, false, true);
+        return new Written(count, plan.outputs(), results.isEmpty() ? List.of() : results.get(0));
+    }
+
     /** After the commit of a write to a reference table: waits for the reachable shards, and names those still behind. */
     List<String> awaitCopies() {
         return awaitCopies(view::reachableShards);
@@ -88,23 +100,29 @@ final class WriteTransaction implements AutoCloseable {
         lease.close();
     }
 
-    private void run(Step step, boolean sorted) {
+    private void run(Step step, boolean sorted, boolean alone) {
         List<Link> links = lease.links();
         boolean opening = links.isEmpty() || !links.get(links.size() - 1).node().equals(step.node());
         Link link = opening ? lease.extend(step.node(), Lane.REQUEST) : links.get(links.size() - 1);
-        Sql sql = new Sql(opening ? begin() : "")
+        Sql sql = new Sql(alone ? OPENING : opening ? begin() : "")
                 .add(step.check())
                 .add("WITH " + ReadPlan.ALIAS + " AS (")
                 .add(step.change());
+        String fenced = " FROM " + ReadPlan.ALIAS + " WHERE " + view.fence().condition();
         if (returning) {
             sql.add(" RETURNING " + ReadPlan.ALIAS + ".*) ")
                     .add(plan.selectList())
-                    .add(" FROM " + ReadPlan.ALIAS)
+                    .add(fenced)
                     .add(sorted ? plan.orderBy() : new Sql());
         } else {
-            sql.add(" RETURNING 1) SELECT count(*) FROM " + ReadPlan.ALIAS);
+            sql.add(" RETURNING 1) SELECT count(*)" + fenced);
         }
-        List<List<Row>> all = lease.on(link, own -> own.query(sql));
+        List<List<Row>> all;
+        try {
+            all = lease.on(link, own -> own.query(sql));
+        } catch (FanfoldException e) {
+            throw alone && Commit.leavesOutcomeOpen(e) ? Commit.unknown(e) : e;
+        }
         List<Row> rows = all.get(all.size() - 1);
         long changed = returning ? rows.size() : rows.get(0).number(0);
         if (changed > 0) {
@@ -121,7 +139,7 @@ final class WriteTransaction implements AutoCloseable {
     }
 
     private String begin() {
-        String begin = "BEGIN; " + view.fence().admission() + "; ";
+        String begin = "BEGIN; " + OPENING;
         return plan.source().table().sharded() ? begin : begin + KeyRelease.COLLECT + "; ";
     }
 
@@ -143,7 +161,8 @@ final class WriteTransaction implements AutoCloseable {
         for (Node shard : view.shards()) {
             lease.on(
                     lease.extend(shard, Lane.REQUEST),
-                    link -> link.query(new Sql("BEGIN; " + view.fence().admission())));
+                    link -> link.query(new Sql("BEGIN; " + OPENING + "SELECT FROM _fanfold.node WHERE "
+                            + view.fence().condition())));
         }
         List<String> behind = awaitCopies(view::shards);
         if (!behind.isEmpty()) {

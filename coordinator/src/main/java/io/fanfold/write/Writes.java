@@ -88,9 +88,16 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
             for (int tries = 1; ; tries++) {
                 Insertion insertion = new Insertion(view, table, request, rows);
                 try {
-                    return commit(
-                            insertion.steps(placement, ids, avoided, allowance),
-                            !request.query().order().isEmpty());
+                    List<Step> steps = insertion.steps(placement, ids, avoided, allowance);
+                    boolean sorted = !request.query().order().isEmpty();
+                    // The answer to one row that must be new cannot turn into a refusal, so it need not be made before
+                    // the commit.
+                    boolean alone = rows.size() == 1
+                            && request.resolution() == WriteRequest.Resolution.FAIL
+                            && table.sharded()
+                            && key.isEmpty()
+                            && request.mostAffected() > 0;
+                    return alone ? commitAlone(steps.get(0)) : commit(steps, sorted);
                 } catch (FanfoldException e) {
                     if (!insertion.isWorthRepeating(e, placement, ids, avoided) || tries == MOST_TRIES) {
                         throw e;
@@ -99,10 +106,24 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
             }
         }
 
+        private WriteTransaction begin() {
+            return new WriteTransaction(cluster, view, plan, request.returning().isPresent(), allowance);
+        }
+
+        private Answer commitAlone(Step step) {
+            try (WriteTransaction transaction = begin()) {
+                return respond.apply(transaction.runAlone(step));
+            }
+        }
+
         private Answer commit(List<Step> steps, boolean sorted) {
-            try (WriteTransaction transaction = new WriteTransaction(
-                    cluster, view, plan, request.returning().isPresent(), allowance)) {
+            try (WriteTransaction transaction = begin()) {
                 Written written = transaction.run(steps, sorted);
+                if (written.count() > request.mostAffected()) {
+                    throw ErrorCode.TOO_MANY_AFFECTED
+                            .error("Query result exceeds max-affected preference constraint")
+                            .withDetails("The query affects " + written.count() + " rows");
+                }
                 Answer answer = respond.apply(written);
                 new Commit(cluster.store(), recovery, transaction.lease(), allowance)
                         .run(transaction.writers(), key, answer);

@@ -2,12 +2,14 @@ package io.fanfold.write;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fanfold.database.Parallel;
 import io.fanfold.database.Session;
 import io.fanfold.metadata.MetadataStore;
 import io.fanfold.metadata.Ticks;
+import io.fanfold.schema.Fence;
 import io.fanfold.schema.Ids;
 import io.fanfold.testing.Api;
 import io.fanfold.testing.Schemas;
@@ -17,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -280,6 +283,26 @@ class WriteTest {
         } finally {
             api.patch("/admin/v1/shards/s1", "{\"read_only\": false}").expect(200);
         }
+    }
+
+    @Test
+    void aWriteThatWaitsWhileTheFenceRisesIsRefused() {
+        String loan = "{\"member_id\": " + members.get(0) + ", \"title\": \"a\"}";
+        IntStream.range(0, 20).forEach(i -> api.post("/rest/v1/loans", loan).expect(201));
+        try (Session raising = cluster.connect(0)) {
+            raising.execute("BEGIN");
+            new Fence(cluster.view().fence().epoch() + 1, 0).raise(raising);
+            CompletableFuture<Api.Reply> write = CompletableFuture.supplyAsync(() -> api.post("/rest/v1/loans", loan));
+            await().until(() -> raising.test("SELECT true FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"));
+            raising.execute("COMMIT");
+
+            write.join().refused(503, "out of date");
+        } finally {
+            List.of(0, 100)
+                    .forEach(priority -> api.patch("/admin/v1/shards/s0", "{\"priority\": " + priority + "}")
+                            .expect(200));
+        }
+        assertThat(cluster.sum("SELECT count(*) FROM loans")).isEqualTo(20);
     }
 
     @Test

@@ -7,9 +7,11 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
 
 /** A connection whose failures are {@link FanfoldException}s that name the database. For one thread at a time. */
 public final class Session implements AutoCloseable {
@@ -119,6 +121,19 @@ public final class Session implements AutoCloseable {
             throw e;
         }
         execute("COMMIT");
+    }
+
+    /** Whether a notification came in time. If none did, checks that the server still answers. */
+    public boolean awaitNotification(Duration time) {
+        try {
+            if (connection.unwrap(PGConnection.class).getNotifications((int) time.toMillis()).length > 0) {
+                return true;
+            }
+        } catch (SQLException e) {
+            throw SqlErrors.translate(label, e);
+        }
+        execute("SELECT");
+        return false;
     }
 
     /** Closes the socket at once. Any thread may call it, to end a statement that hangs. */

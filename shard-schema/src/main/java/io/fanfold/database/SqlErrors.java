@@ -15,6 +15,11 @@ public final class SqlErrors {
         String state = Objects.requireNonNullElse(failure.getSQLState(), "XX000");
         ServerErrorMessage server = failure instanceof PSQLException known ? known.getServerErrorMessage() : null;
         ErrorCode kind = classify(state);
+        if (server == null && String.valueOf(failure.getMessage()).contains("maxResultBuffer")) {
+            return ErrorCode.TOO_LARGE
+                    .error("The rows are too large for this coordinator's heap")
+                    .withHint("Ask for fewer rows or columns.");
+        }
         if (kind == ErrorCode.UNREACHABLE) {
             return unreachable(database, failure);
         }

@@ -10,6 +10,9 @@ import io.fanfold.database.Session;
  * @param revision rises with each migration
  */
 public record Fence(long epoch, long revision) {
+    /** A writing transaction starts with this, and then checks the {@link #condition}. Until it ends, the epoch cannot rise. */
+    public static final String HOLD = "pg_advisory_xact_lock_shared(1717658214, 1)";
+
     public static Fence read(Session session) {
         return session.list(
                         "SELECT epoch, revision FROM _fanfold.node", row -> new Fence(row.getLong(1), row.getLong(2)))
@@ -21,14 +24,9 @@ public record Fence(long epoch, long revision) {
         session.execute("SELECT _fanfold.raise_fence" + arguments());
     }
 
-    /** A condition for a read: true, or an error. */
+    /** A condition: true, or an error. It is as new as the statement's first lock on a table. */
     public String condition() {
         return "_fanfold.fence" + arguments();
-    }
-
-    /** The statement that a writing transaction starts with. */
-    public String admission() {
-        return "SELECT _fanfold.admit" + arguments();
     }
 
     private String arguments() {

@@ -45,8 +45,8 @@ CREATE FUNCTION _fanfold.expect(wanted_cluster uuid, wanted_seed integer) RETURN
     FROM _fanfold.node
 $$;
 
--- Every read calls fence(). It is immutable, so the planner evaluates it and a cached plan pays nothing; replacing
--- the function discards those plans. A new epoch waits for the writes that admit() let in. A migration must not: they
+-- Every request's statements call fence(). It is immutable, so the planner evaluates it and a cached plan pays nothing; replacing
+-- the function discards those plans. A new epoch waits for the writes, which hold this lock shared. A migration must not: they
 -- may be waiting for its own locks.
 CREATE FUNCTION _fanfold.raise_fence(new_epoch bigint, new_revision bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -73,14 +73,6 @@ BEGIN
             HINT = 'A migration is under way. If none is, run fanfold migrate to finish it.';
     END IF;
     RETURN true;
-END $$;
-
--- Every writing transaction starts with this. The fence is read after the lock is granted. Placement goes by
--- the row counts in the statistics, which would otherwise lag by up to ten seconds.
-CREATE FUNCTION _fanfold.admit(seen_epoch bigint, seen_revision bigint) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM pg_advisory_xact_lock_shared(1717658214, 1);
-    PERFORM _fanfold.check_view(seen_epoch, seen_revision, epoch, revision), pg_stat_force_next_flush() FROM _fanfold.node;
 END $$;
 
 -- Differs after a restart, a failover, or a restore of the database or the table: whatever can rewind a counter.

@@ -3,11 +3,14 @@ package io.fanfold.query.merge;
 import io.fanfold.fanout.Row;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +40,7 @@ public final class PageLocator {
     private final long needed;
     private final Merge merge;
     private final List<Shard> shards = new ArrayList<>();
+    private List<Row> page = List.of();
 
     /** The rows from a position on. The first row has position 1. */
     public record Probe(long position, int count) {}
@@ -88,20 +92,41 @@ public final class PageLocator {
 
     /** The keys of the page, in order. */
     public List<Row> locate(Reader reader) {
-        List<List<Probe>> probes = shards.stream()
-                .map(shard -> reach(shard, 0, (double) needed / shards.size()))
-                .toList();
-        while (true) {
-            record(probes, reader.read(probes));
-            if (shards.stream().mapToLong(shard -> shard.end).sum() <= offset) {
-                return List.of();
-            }
-            Survey survey = survey();
-            probes = survey.frontier == null ? splits(survey) : extensions(survey.frontier);
-            if (probes.stream().allMatch(List::isEmpty)) {
-                return survey.page;
-            }
+        List<List<Probe>> probes = Collections.nCopies(shards.size(), firstProbes());
+        while (probes.stream().anyMatch(own -> !own.isEmpty())) {
+            probes = advance(probes, reader.read(probes));
         }
+        return page;
+    }
+
+    /**
+     * Reads one run from each shard, where the page is if the shards interleave evenly. Empty if they do not.
+     *
+     * @param reader gives each shard's rows of that run
+     */
+    public Optional<List<Row>> guess(Function<Probe, List<List<Row>>> reader) {
+        List<Probe> first = firstProbes();
+        Probe run = first.get(first.size() - 1);
+        List<List<Probe>> open = advance(
+                Collections.nCopies(shards.size(), List.of(run)),
+                reader.apply(run).stream().map(List::of).toList());
+        return open.stream().allMatch(List::isEmpty) ? Optional.of(page) : Optional.empty();
+    }
+
+    private List<Probe> firstProbes() {
+        return reach(shards.get(0), 0, (double) needed / shards.size());
+    }
+
+    /** Takes one round's answers, and returns the next round's probes. With none left, {@link #page} is right. */
+    private List<List<Probe>> advance(List<List<Probe>> probes, List<List<List<Row>>> answers) {
+        record(probes, answers);
+        if (shards.stream().mapToLong(shard -> shard.end).sum() <= offset) {
+            page = List.of();
+            return List.of();
+        }
+        Survey survey = survey();
+        page = survey.page;
+        return survey.frontier == null ? splits(survey) : extensions(survey.frontier);
     }
 
     private void record(List<List<Probe>> probes, List<List<List<Row>>> answers) {

@@ -4,6 +4,7 @@ import io.fanfold.database.Quote;
 import io.fanfold.fanout.Row;
 import io.fanfold.fanout.Sql;
 import io.fanfold.schema.Relation;
+import io.fanfold.schema.Table;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -65,6 +66,15 @@ public final class ReadPlan implements Plan {
         List<@Nullable String> values = new ArrayList<>();
         Arrays.stream(keyColumns).forEach(column -> values.add(row.text(column)));
         return values;
+    }
+
+    /** Whether the order begins with an ID, so that each shard's rows come together. */
+    public boolean startsWithSeed() {
+        Table table = source.table();
+        return table.seedColumns().stream()
+                .anyMatch(name -> Expression.of(ALIAS, table.relation().column(name))
+                        .sql()
+                        .equals(keys.get(0).value().sql()));
     }
 
     /** The same rows, last first. */

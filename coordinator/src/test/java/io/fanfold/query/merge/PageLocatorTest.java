@@ -7,6 +7,7 @@ import io.fanfold.fanout.Row;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -36,6 +37,14 @@ class PageLocatorTest {
         List<Long> page(long offset, int limit) {
             return new PageLocator(shards.size(), offset, limit, BY_RANK)
                     .locate(this).stream().map(row -> row.number(0)).toList();
+        }
+
+        Optional<List<Long>> guess(long offset, int limit) {
+            return new PageLocator(shards.size(), offset, limit, BY_RANK)
+                    .guess(run -> IntStream.range(0, shards.size())
+                            .mapToObj(shard -> read(shard, run))
+                            .toList())
+                    .map(rows -> rows.stream().map(row -> row.number(0)).toList());
         }
 
         @Override
@@ -78,6 +87,7 @@ class PageLocatorTest {
                         .boxed()
                         .toList());
         assertThat(dealt.rounds).isLessThanOrEqualTo(12 + 2 * shards);
+        dealt.guess(offset, limit).ifPresent(guessed -> assertThat(guessed).isEqualTo(dealt.page(offset, limit)));
     }
 
     @Test
@@ -89,6 +99,10 @@ class PageLocatorTest {
         assertThat(dealt.rounds).isLessThanOrEqualTo(3);
         assertThat(dealt.keys).isLessThan(2000);
         assertThat(LongStream.of(dealt.furthest).sum()).isLessThan(1_020_000);
+        assertThat(IntStream.range(10, 110)
+                        .filter(page -> dealt.guess(page * 20L, 21).isPresent())
+                        .count())
+                .isGreaterThan(90);
     }
 
     @Test
