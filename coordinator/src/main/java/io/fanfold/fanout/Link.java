@@ -86,6 +86,10 @@ public final class Link {
         if (failure.kind() == ErrorCode.UNREACHABLE) {
             node.suspect();
         }
+        if (failure.code().equals("40P01")) {
+            // Its transaction is rolled back, so like one with a stale view it can simply run again.
+            return ErrorCode.STALE_VIEW.error("The request keeps losing deadlocks on " + session.label());
+        }
         // Names were checked against the catalog, so a migration has come between.
         if (Set.of("42703", "42P01").contains(failure.code())
                 || failure.getMessage().contains("cached plan must not change")) {

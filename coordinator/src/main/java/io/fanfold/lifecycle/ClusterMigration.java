@@ -73,7 +73,7 @@ public final class ClusterMigration {
             for (int i = 0; i < pending.size(); i++) {
                 SchemaFolder through = folder.without(pending.subList(i + 1, pending.size()));
                 report.accept("Running " + pending.get(i));
-                untilLocked(report, () -> runScript(through, through.equals(folder)));
+                runScript(through, through.equals(folder));
             }
             if (!SchemaFolder.load(reference).equals(Optional.of(folder))) {
                 untilLocked(
@@ -96,9 +96,9 @@ public final class ClusterMigration {
 
     private void runScript(SchemaFolder through, boolean last) {
         BiConsumer<Database, Migrations.Hooks> runner =
-                (database, hooks) -> new Migrations(database, through).run(hooks);
+                (database, around) -> new Migrations(database, through).run(around);
         ScriptRun together = new ScriptRun(cluster, shards, through, last, runner);
-        runner.accept(cluster.reference(), new Migrations.Hooks() {
+        Migrations.Hooks hooks = new Migrations.Hooks() {
             @Override
             public void before(Migrations.Step step) {
                 if (step.transactional()) {
@@ -114,7 +114,8 @@ public final class ClusterMigration {
                     together.after(step);
                 }
             }
-        });
+        };
+        untilLocked(report, () -> runner.accept(cluster.reference(), hooks));
     }
 
     /** A shard that was restored from a backup may lack scripts that the others have run, and replication may be down. */

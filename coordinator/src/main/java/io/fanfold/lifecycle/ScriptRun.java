@@ -6,6 +6,7 @@ import io.fanfold.database.Database;
 import io.fanfold.database.Parallel;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
 import io.fanfold.replication.Guards;
 import io.fanfold.replication.Publication;
 import io.fanfold.replication.TableCopy;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 
@@ -37,8 +39,11 @@ import java.util.stream.Stream;
  * commit when all are through, and the reference database last, so a run that dies between is found and resumed.
  */
 final class ScriptRun implements Migrations.Hooks {
-    /** Statements queue up behind a migration that waits for a lock, so it waits briefly and is tried again. */
-    private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1s'";
+    /**
+     * Statements queue up behind a migration that waits for a lock, so it waits briefly and is tried again. It outlasts
+     * PostgreSQL's check for deadlocks, which ends a request that was waiting first; requests are repeated.
+     */
+    private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1500ms'";
 
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(30);
 
@@ -47,6 +52,9 @@ final class ScriptRun implements Migrations.Hooks {
     private final SchemaFolder folder;
     private final boolean last;
     private final BiConsumer<Database, Migrations.Hooks> runner;
+    /** Under steady load, a script that has lost a deadlock would lose it again, unless it takes its locks first. */
+    private final AtomicBoolean deadlocked = new AtomicBoolean();
+
     private List<String> sequencePositions = List.of();
 
     /**
@@ -125,6 +133,9 @@ final class ScriptRun implements Migrations.Hooks {
                 }));
                 own.complete(null);
             } catch (RuntimeException e) {
+                if (e instanceof FanfoldException failure && failure.code().equals("40P01")) {
+                    deadlocked.set(true);
+                }
                 // A shard that was ready only rolls back; the one that failed reports why.
                 if (own.completeExceptionally(e) || !allReady.isCompletedExceptionally()) {
                     throw e;
@@ -154,6 +165,11 @@ final class ScriptRun implements Migrations.Hooks {
             Session session = step.session();
             session.execute(cluster.identity(shard.seed()).check() + "; " + LOCK_BRIEFLY);
             Guards.suspend(session);
+            if (deadlocked.get()) {
+                // Sharded tables first, which is the order in which requests take them.
+                session.texts("SELECT relation FROM _fanfold.tables ORDER BY sharded DESC, parent IS NULL")
+                        .forEach(table -> session.execute("LOCK " + table));
+            }
 
             sequencePositions.forEach(session::execute);
             counters = Seeds.positions(session);

@@ -39,7 +39,9 @@ public final class CsvBody {
             out.writeStartArray();
             while (lines.hasNextValue()) {
                 String[] fields = lines.nextValue();
-                if (Arrays.stream(fields).allMatch(field -> field == null || (fields.length != 1 && field.isBlank()))) {
+                // In a file of one column, spaces are a value.
+                boolean spacesAreBlank = header.size() != 1;
+                if (Arrays.stream(fields).allMatch(field -> field == null || (spacesAreBlank && field.isBlank()))) {
                     continue;
                 }
                 if (header.isEmpty()) {
@@ -51,6 +53,9 @@ public final class CsvBody {
                 } else {
                     writeRow(out, header, fields);
                 }
+            }
+            if (header.isEmpty()) {
+                throw ErrorCode.BAD_BODY.error("The CSV is empty: it has not even a header");
             }
             out.writeEndArray();
         } catch (IOException e) {

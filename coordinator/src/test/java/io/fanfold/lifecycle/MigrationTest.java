@@ -15,9 +15,12 @@ import io.fanfold.testing.TestServers;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MigrationTest {
     private static final String LAYOUT = "{sharded: [notes], reference: [tags]}";
@@ -116,6 +119,23 @@ class MigrationTest {
         assertThatThrownBy(() -> cluster.migrate(Schemas.plus(START, LAYOUT, add)))
                 .isInstanceOfSatisfying(
                         FanfoldException.class, e -> assertThat(e.describe()).contains("checksum mismatch"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(doubles = {0.1, 1.3})
+    void aScriptThatDeadlocksWithSteadyWritesGetsThroughAndFailsNone(double secondsBetweenTables) {
+        CompletableFuture<List<String>> migration = CompletableFuture.supplyAsync(() -> cluster.migrate(Schemas.plus(
+                START,
+                LAYOUT,
+                "ALTER TABLE tags ADD a integer; SELECT pg_sleep(" + secondsBetweenTables
+                        + "); ALTER TABLE notes ADD b integer")));
+        while (!migration.isDone()) {
+            api.insert("notes", "{'tag_id': 1}");
+        }
+
+        assertThat(migration.join())
+                .filteredOn(line -> line.contains("trying again"))
+                .hasSizeLessThan(4);
     }
 
     @Test

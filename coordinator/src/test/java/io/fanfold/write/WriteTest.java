@@ -311,7 +311,7 @@ class WriteTest {
 
         Api.Reply reply = api.post(
                 MEMBERS + "?select=name,card,profile",
-                "\uFEFF" + csv.replace("name,", " NAME,") + "\r\n",
+                "\uFEFF" + csv.replace("name,", " NAME,") + "\r\n  \r\n",
                 "Content-Type",
                 "text/csv",
                 "Accept",
