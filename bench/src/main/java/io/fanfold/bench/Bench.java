@@ -22,7 +22,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +43,7 @@ import picocli.CommandLine.Option;
         showDefaultValues = true,
         description = "Times Fanfold beside its peers.")
 public final class Bench implements Callable<Integer> {
+    private static final Duration WARM_UP = Duration.ofSeconds(8);
     private static final String SERVER_SETTINGS = """
             shared_buffers = '%dMB'
             work_mem = '64MB'
@@ -183,7 +183,8 @@ public final class Bench implements Callable<Integer> {
         }
         Report report = new Report(contestants);
         report.header();
-        Duration warmUp = Duration.ofSeconds(10);
+        boolean cold = true;
+
         for (Workload workload : Workload.all(rows / shardCount, shardCount, deepOffset, deepPage)) {
             if (only.asPredicate().test(workload.name())) {
                 report.row(
@@ -192,12 +193,10 @@ public final class Bench implements Callable<Integer> {
                         new Race(
                                         workload,
                                         token,
-                                        workload.clients() > 1
-                                                ? Collections.max(List.of(warmUp, Duration.ofSeconds(4)))
-                                                : warmUp,
+                                        cold || workload.clients() > 1 ? WARM_UP : Duration.ofMillis(turnMillis),
                                         Duration.ofMillis(turnMillis))
                                 .run(contestants));
-                warmUp = Duration.ofMillis(turnMillis);
+                cold = false;
             }
         }
         new ExportRace(contestants, token, exports).run(report, only.asPredicate());

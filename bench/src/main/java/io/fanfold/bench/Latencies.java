@@ -61,7 +61,7 @@ record Latencies(String token, Predicate<String> wanted) {
         if (!wanted.test(name)) {
             return;
         }
-        IntStream.range(0, count / 10 * 2).forEach(work);
+        IntStream.range(0, count).forEach(work);
         List<Double> times = IntStream.range(0, count)
                 .mapToObj(n -> {
                     long start = System.nanoTime();

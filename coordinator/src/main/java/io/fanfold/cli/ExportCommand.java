@@ -18,8 +18,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "export",
         description = "Submits an export, shows its progress, and saves the file.",
-        footer =
-                "%nExample:%n  fanfold export orders --query 'status=eq.paid&order=created_at.desc' --output paid.xlsx")
+        footer = "%nExample:%n  fanfold export my_table --query 'size=gt.5&order=id.desc' --output large.xlsx")
 final class ExportCommand implements Runnable {
     /** A coordinator or the store may be restarting, and the job goes on meanwhile. */
     private static final int MOST_FAILED_POLLS = 100;

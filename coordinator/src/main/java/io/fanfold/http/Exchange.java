@@ -44,7 +44,9 @@ record Exchange(Context context, Allowance allowance) {
 
     /** All lines of a header, as one list. */
     String header(String name) {
-        return String.join(",", Collections.list(context.req().getHeaders(name)));
+        return context.header(name) == null
+                ? ""
+                : String.join(",", Collections.list(context.req().getHeaders(name)));
     }
 
     String body() {

@@ -40,6 +40,10 @@ enum Representation {
             }
         }
         String accept = exchange.header("Accept").toLowerCase(Locale.ROOT);
+        Optional<Representation> plain = named(accept);
+        if (plain.isPresent()) {
+            return plain.get();
+        }
         if (accept.contains("vnd.pgrst.plan") || accept.contains("geo+json") || accept.contains("nulls=stripped")) {
             throw ErrorCode.UNSUPPORTED.error("Accept: " + accept + " is not supported");
         }

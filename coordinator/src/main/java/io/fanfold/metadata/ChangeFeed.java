@@ -33,9 +33,9 @@ public final class ChangeFeed {
     /** A registered reader. It is alive for as long as its token keeps changing. */
     record Subscriber(UUID id, String token, Versionstamp position) {}
 
-    /** Whether an earlier try of this transaction did commit. A handler that appends asks this first. */
-    public static boolean contains(MetadataTransaction transaction, UUID changeId) {
-        return transaction.get(transaction.keys().feedMarker(changeId)).isPresent();
+    /** Has a key if an earlier try of this transaction did commit. A handler that appends reads this first. */
+    public static Span marker(MetadataTransaction transaction, UUID changeId) {
+        return Span.key(transaction.keys().feedMarker(changeId));
     }
 
     public static void append(MetadataTransaction transaction, UUID changeId, byte[] change) {

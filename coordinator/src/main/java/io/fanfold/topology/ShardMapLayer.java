@@ -7,6 +7,7 @@ import io.fanfold.metadata.ChangeFeed;
 import io.fanfold.metadata.Keys;
 import io.fanfold.metadata.MetadataTransaction;
 import io.fanfold.metadata.Span;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -20,8 +21,14 @@ public final class ShardMapLayer {
     public record Snapshot(ShardMap map, Versionstamp position) {}
 
     public static ShardMap read(MetadataTransaction transaction) {
-        Keys keys = transaction.keys();
-        List<List<KeyValue>> both = transaction.readAll(List.of(Span.key(keys.mapHeader()), Span.of(keys.shards())));
+        return decode(transaction.readAll(spans(transaction.keys())));
+    }
+
+    private static List<Span> spans(Keys keys) {
+        return List.of(Span.key(keys.mapHeader()), Span.of(keys.shards()));
+    }
+
+    private static ShardMap decode(List<List<KeyValue>> both) {
         return both.get(0).isEmpty()
                 ? ShardMap.EMPTY
                 : ShardMap.of(
@@ -45,8 +52,11 @@ public final class ShardMapLayer {
             UUID changeId,
             MapChange.Type type,
             Function<ShardMap, Optional<Shard>> edit) {
-        ShardMap map = read(transaction);
-        if (ChangeFeed.contains(transaction, changeId)) {
+        List<Span> spans = new ArrayList<>(spans(transaction.keys()));
+        spans.add(ChangeFeed.marker(transaction, changeId));
+        List<List<KeyValue>> read = transaction.readAll(spans);
+        ShardMap map = decode(read);
+        if (!read.get(spans.size() - 1).isEmpty()) {
             return map;
         }
         MapChange change = map.change(type, edit.apply(map).orElse(null));

@@ -20,6 +20,7 @@ import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -88,6 +89,7 @@ class ExportFaultTest {
 
     @Test
     void aFullDiskFailsTheJobWithTheCause() {
+        Assumptions.assumeTrue(Files.exists(Path.of("/dev/full")));
         String job = ExportTest.submit(api, JOB);
         try (Cluster opened = cluster.open();
                 Cli worker = startBlocked(running -> {

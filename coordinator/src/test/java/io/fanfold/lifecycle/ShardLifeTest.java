@@ -136,6 +136,7 @@ class ShardLifeTest {
 
     @Test
     void aShardFailsOverToAStandbyThatLagged() throws IOException {
+        String baseBackup = TestServers.clientProgram("pg_basebackup");
         List<LocalPostgres> servers = TestServers.newServers(2);
         LocalPostgres primary = servers.get(0);
         LocalPostgres standby = servers.get(1);
@@ -146,7 +147,7 @@ class ShardLifeTest {
             standby.stop();
             Files.move(standby.dataFolder(), TestServers.newPath());
             ProcessBuilder backup = new ProcessBuilder(
-                    TestServers.installation().program("pg_basebackup"),
+                    baseBackup,
                     "--checkpoint=fast",
                     "--no-sync",
                     "--dbname=" + primary.url(),

@@ -56,6 +56,7 @@ class WholeLifeTest {
 
     @Test
     void endsEqualToOnePostgres() throws IOException {
+        TestServers.clientProgram("pg_dump");
         DatabaseUrl existing = TestServers.newDatabase("");
         DatabaseUrl reference = TestServers.newDatabase("");
         Path folder = TestServers.newPath();

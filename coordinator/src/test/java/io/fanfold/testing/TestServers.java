@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 import org.testcontainers.postgresql.PostgreSQLContainer;
 
 /** The servers that all tests share: one PostgreSQL, on which each cluster has databases of its own, and FoundationDB. */
@@ -55,6 +56,12 @@ public final class TestServers {
 
     public static PostgresInstallation installation() {
         return LOCAL.installation();
+    }
+
+    /** The bundled PostgreSQL has only the server's own programs, so a test that needs another is skipped there. */
+    public static String clientProgram(String name) {
+        Assumptions.assumeTrue(Files.exists(Path.of(installation().program(name))), "This PostgreSQL has no " + name);
+        return installation().program(name);
     }
 
     /** A new database on the shared server. */

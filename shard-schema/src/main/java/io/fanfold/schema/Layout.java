@@ -43,7 +43,7 @@ public record Layout(
                     .withDetails(e.getOriginalMessage().strip());
         }
         if (!document.isObject()) {
-            throw refusal("must list the tables, as in \"sharded: [orders]\"");
+            throw refusal("must list the tables, as in \"sharded: [my_table]\"");
         }
         Map<String, JsonNode> sections = new HashMap<>();
         for (Map.Entry<String, JsonNode> section : document.properties()) {
@@ -56,7 +56,7 @@ public record Layout(
         Map<String, String> parents = new TreeMap<>();
         JsonNode parent = sections.get("parent");
         if (parent != null && !parent.isNull() && !parent.isObject()) {
-            throw refusal("must give \"parent\" as pairs, as in \"parent: {payments: rentals}\"");
+            throw refusal("must give \"parent\" as pairs, as in \"parent: {child_table: parent_table}\"");
         } else if (parent != null) {
             parent.properties().forEach(pair -> parents.put(pair.getKey(), name("parent", pair.getValue())));
         }
