@@ -1,6 +1,7 @@
 package io.fanfold.schema;
 
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
