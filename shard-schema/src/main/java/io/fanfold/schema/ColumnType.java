@@ -1,7 +1,6 @@
 package io.fanfold.schema;
 
 import java.util.List;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
