@@ -185,7 +185,9 @@ public final class Bench implements Callable<Integer> {
         report.header();
         boolean cold = true;
 
-        for (Workload workload : Workload.all(rows / shardCount, shardCount, deepOffset, deepPage)) {
+        List<Workload> workloads = new ArrayList<>(Workload.reads(rows / shardCount, shardCount, deepOffset, deepPage));
+        workloads.addAll(Workload.writes());
+        for (Workload workload : workloads) {
             if (only.asPredicate().test(workload.name())) {
                 report.row(
                         workload.name()

@@ -28,10 +28,9 @@ record Workload(
     private static final String NEWEST = "ORDER BY created_at DESC, id DESC";
 
     /** @param deepPage Fanfold's page at the largest offset, whose cursor and last row the cursor workload starts from */
-    static List<Workload> all(long rowsPerShard, int shards, long deepOffset, JsonNode deepPage) {
+    static List<Workload> reads(long rowsPerShard, int shards, long deepOffset, JsonNode deepPage) {
         IntFunction<Long> id = n -> n % shards * Ids.PER_SEED + 1 + Math.floorMod(n * 2_654_435_761L, rowsPerShard);
         JsonNode last = deepPage.get("items").get(19);
-        String order = "{\"status\":\"paid\",\"customer\":\"Customer 123456\",\"total\":123.45}";
         return List.of(
                 feed(
                         "Page 1, filtered",
@@ -113,7 +112,12 @@ record Workload(
                         "/rest/v1/orders?select=country_code,total.sum()&status=eq.disputed",
                         sql(
                                 "SELECT country_code, sum(total) AS s FROM orders WHERE status = 'disputed' GROUP BY country_code ORDER BY country_code",
-                                "")),
+                                "")));
+    }
+
+    static List<Workload> writes() {
+        String order = "{\"status\":\"paid\",\"customer\":\"Customer 123456\",\"total\":123.45}";
+        return List.of(
                 ids(100),
                 ids(10_000),
                 insert("Insert 1 row", 16, "[" + order + "]"),
