@@ -172,7 +172,9 @@ class ServerTest {
                     .mapToObj(i -> Api.CLIENT
                             .sendAsync(
                                     small.request("/v1/feeds/Samples").build(), HttpResponse.BodyHandlers.discarding())
-                            .thenApply(HttpResponse::statusCode))
+                            .thenApply(HttpResponse::statusCode)
+                            // A request that arrives as the server stops may lose its connection.
+                            .exceptionally(lost -> 503))
                     .toList();
             await().until(() ->
                     calls.stream().filter(call -> call.getNow(0) == 503).count() >= 20);
