@@ -104,7 +104,8 @@ public final class LocalServers implements AutoCloseable {
     }
 
     String settings() {
-        return settings;
+        // Before version 18, max_replication_slots also limits a server's subscriptions.
+        return (installation.majorVersion() >= 18 ? "max_active_replication_origins = 80\n" : "") + settings;
     }
 
     @Override
