@@ -79,12 +79,14 @@ class ShardLifeTest {
                 TestCluster cluster = new TestCluster(Schemas.LIBRARY, 1)) {
             AtomicBoolean writing = new AtomicBoolean(true);
             AtomicLong written = new AtomicLong();
-            CompletableFuture<Void> writer = CompletableFuture.runAsync(() -> {
-                while (writing.get()) {
-                    cluster.onReference("INSERT INTO shelves (branch) VALUES ('north')");
-                    written.incrementAndGet();
-                }
-            });
+            CompletableFuture<Void> writer = CompletableFuture.runAsync(
+                    () -> {
+                        while (writing.get()) {
+                            cluster.onReference("INSERT INTO shelves (branch) VALUES ('north')");
+                            written.incrementAndGet();
+                        }
+                    },
+                    task -> new Thread(task).start());
             Cli first = cluster.cli("serve");
             CompletableFuture<Void> killed = wire.set("CREATE SUBSCRIPTION", Tripwire.Moment.INSTEAD, first::close);
             cluster.addShard(first.api(), wire.url());
