@@ -71,6 +71,11 @@ final class ShardJoin {
             @Override
             public void before(Migrations.Step step) {
                 step.session().execute("SET fanfold.guard = 'off'");
+                if (!keepsRows) {
+                    // A script may name rows that came through the API, which are not here yet. Its rows are dropped
+                    // anyway.
+                    step.session().execute("SET session_replication_role = replica");
+                }
             }
         });
         Catalog catalog = Catalog.read(reference);
