@@ -59,8 +59,7 @@ public final class TestCluster implements AutoCloseable {
 
     public TestCluster(
             SchemaFolder schema, DatabaseUrl referenceUrl, List<DatabaseUrl> shardUrls, Optional<Path> clusterFile) {
-        this.clusterFile = clusterFile;
-        reference = new Database(Database.REFERENCE_LABEL, referenceUrl, any -> Optional.of(TestServers.password()));
+        this(schema, referenceUrl, clusterFile);
         migrate(schema);
         try (Cluster cluster = open()) {
             cluster.map().shards().forEach(shard -> shards.add(DatabaseUrl.parse(shard.url())));
@@ -77,6 +76,19 @@ public final class TestCluster implements AutoCloseable {
             }
             Parallel.each(cluster.map().shards(), admin::join);
         }
+    }
+
+    private TestCluster(SchemaFolder schema, DatabaseUrl referenceUrl, Optional<Path> clusterFile) {
+        this.schema = schema;
+        this.clusterFile = clusterFile;
+        reference = new Database(Database.REFERENCE_LABEL, referenceUrl, any -> Optional.of(TestServers.password()));
+    }
+
+    /** A cluster that is there already, with the default store. Nothing runs on it. */
+    static TestCluster existing(SchemaFolder schema, DatabaseUrl referenceUrl, List<DatabaseUrl> shardUrls) {
+        TestCluster cluster = new TestCluster(schema, referenceUrl, Optional.empty());
+        cluster.shards.addAll(shardUrls);
+        return cluster;
     }
 
     public Cluster open() {

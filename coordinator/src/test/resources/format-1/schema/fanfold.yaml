@@ -1,0 +1,2 @@
+sharded: [orders, order_items]
+reference: [products]
