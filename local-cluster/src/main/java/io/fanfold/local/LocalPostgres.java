@@ -125,6 +125,19 @@ public final class LocalPostgres {
         }
     }
 
+    /** {@code kill -9} for one backend. The postmaster stays, ends all others, and then recovers as after a crash. */
+    public synchronized void killBackend() {
+        try (Session session = new Database(name, url(), servers.passwords()).connect()) {
+            long backend = session.number("SELECT pg_backend_pid()");
+            List<ProcessHandle> children =
+                    postmaster().orElseThrow().descendants().toList();
+            children.stream().filter(child -> child.pid() == backend).forEach(ProcessHandle::destroyForcibly);
+            while (children.stream().anyMatch(ProcessHandle::isAlive)) {
+                LockSupport.parkNanos(5_000_000);
+            }
+        }
+    }
+
     /** Stops every process of the server without closing its sockets, as a hung machine would. */
     public void freeze() {
         Programs.signal("STOP", postmaster().stream());
