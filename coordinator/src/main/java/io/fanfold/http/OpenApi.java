@@ -47,11 +47,15 @@ public record OpenApi(Topology topology) {
     private static JsonNode document(Catalog catalog) {
         ObjectNode document = Json.read(TEMPLATE.getBytes(UTF_8), ObjectNode.class);
         ObjectNode paths = document.withObjectProperty("paths");
+        ObjectNode schemas = document.withObject("/components/schemas");
         String perTable = document.remove("x-per-table").toString();
         for (Table table : catalog.tables().values()) {
             String encoded = URLEncoder.encode(table.name(), UTF_8).replace("+", "%20");
             String component = encoded.replace("*", "%2A").replace('%', '-');
-            document.withObject("/components/schemas").set(component, row(table));
+            while (schemas.has(component)) {
+                component += "-";
+            }
+            schemas.set(component, row(table));
             ObjectNode own = Json.read(
                     perTable.replace("{table}", encoded)
                             .replace("{row}", component)

@@ -59,7 +59,7 @@ enum Representation {
     }
 
     Plan.Format format() {
-        return this == CSV ? Plan.Format.TEXT : Plan.Format.JSON;
+        return this == CSV ? Plan.Format.CSV : Plan.Format.JSON;
     }
 
     RowFormat rowFormat(List<Output> outputs) {

@@ -116,7 +116,9 @@ public record Obstacles(List<String> findings, String fixes) {
                                 column.sequence(),
                                 column.generated(),
                                 column.alwaysIdentity(),
-                                column.indexed()))
+                                column.indexed(),
+                                column.mayDangle(),
+                                column.embeddingFunctions()))
                 .toList();
         return new Relation(
                 relation.name(),

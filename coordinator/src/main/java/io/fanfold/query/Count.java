@@ -14,31 +14,56 @@ import java.util.OptionalLong;
 public enum Count {
     NONE,
     EXACT,
-    /** The planner's estimate, which scans nothing. */
+    /** The planner's estimate, which scans nothing but the smallest tables. */
     PLANNED;
 
-    /** A statement to put before another in the same snapshot, with its semicolon. */
+    /** Up to this size a shard's rows are counted: the planner never says 0, and takes a new table for ten pages. */
+    private static final int FEW_ROWS = 100;
+
+    /** Statements to put before another in the same snapshot, with their semicolons. */
     Sql statement(Source source) {
         return switch (this) {
             case NONE -> new Sql();
             case EXACT -> new Sql("SELECT count(*)").add(source.from()).add("; ");
             case PLANNED ->
-                new Sql("EXPLAIN (FORMAT JSON) SELECT").add(source.from()).add("; ");
+                new Sql("SELECT CASE WHEN NOT EXISTS (SELECT FROM "
+                                + source.table().sql() + " OFFSET " + FEW_ROWS + ") THEN (SELECT count(*)")
+                        .add(source.from())
+                        .add(") END; EXPLAIN (FORMAT JSON) SELECT")
+                        .add(source.from())
+                        .add("; ");
         };
     }
 
-    /** The sum over the shards, each of whose first result is that of {@link #statement}. */
+    /** How many results {@link #statement} has. */
+    int results() {
+        return switch (this) {
+            case NONE -> 0;
+            case EXACT -> 1;
+            case PLANNED -> 2;
+        };
+    }
+
+    /** The sum over the shards, each of whose first results are those of {@link #statement}. */
     OptionalLong total(List<List<List<Row>>> results) {
         if (this == NONE) {
             return OptionalLong.empty();
         }
-        return OptionalLong.of(results.stream()
-                .map(shard -> shard.get(0).get(0))
-                .mapToLong(row -> this == EXACT
-                        ? row.number(0)
-                        : Json.read(requireNonNull(row.field(0)), JsonNode.class)
-                                .at("/0/Plan/Plan Rows")
-                                .asLong())
-                .sum());
+        long sum = 0;
+        long least = 0;
+        for (List<List<Row>> shard : results) {
+            Row counted = shard.get(0).get(0);
+            if (counted.field(0) != null) {
+                sum += counted.number(0);
+            } else {
+                long planned = Json.read(requireNonNull(shard.get(1).get(0).field(0)), JsonNode.class)
+                        .at("/0/Plan/Plan Rows")
+                        .asLong();
+                // 1 stands for anything less too. One PostgreSQL would round up once, not on each shard.
+                sum += planned > 1 ? planned : 0;
+                least = Math.max(least, planned);
+            }
+        }
+        return OptionalLong.of(Math.max(sum, least));
     }
 }

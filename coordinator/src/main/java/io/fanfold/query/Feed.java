@@ -25,7 +25,6 @@ public final class Feed {
     private static final Set<String> OPTIONS =
             Set.of("page", "size", "cursor", "count", "partial", "plan", "explain", "limit", "offset");
     private static final int DEFAULT_SIZE = 20;
-    private static final long LAST_PAGE = Query.LARGEST_OFFSET / PageReader.LARGEST_PAGE;
 
     private final String table;
     private final List<Parameter> parameters;
@@ -65,7 +64,9 @@ public final class Feed {
         this.table = table;
         parameters = options.rest();
         query = Query.parse(parameters);
-        page = options.get("page").map(option -> option.number(1, LAST_PAGE)).orElse(1L);
+        page = options.get("page")
+                .map(option -> option.number(1, Long.MAX_VALUE))
+                .orElse(1L);
         size = options.get("size")
                 .map(option -> (int) option.number(1, PageReader.LARGEST_PAGE))
                 .orElse(DEFAULT_SIZE);
@@ -93,13 +94,14 @@ public final class Feed {
         ReadPlan plan = from == null ? forward : (backward ? forward.reversed() : forward).after(from.key());
         Set<String> missing = new TreeSet<>(from == null ? Set.of() : from.missing());
         List<Allowance.Trace> traces = explain ? allowance.trace() : List.of();
+        long offset = Math.min(page - 1, Query.LARGEST_OFFSET / size) * size;
 
         Page found = Routes.read(
                 view,
                 plan.source(),
                 partial,
                 missing,
-                nodes -> new PageReader(plan, nodes, count, allowance).read((page - 1) * size, size + 1, basePlan));
+                nodes -> new PageReader(plan, nodes, count, allowance).read(offset, size + 1, basePlan));
 
         boolean more = found.rows().size() > size;
         List<Row> rows = new ArrayList<>(more ? found.rows().subList(0, size) : found.rows());

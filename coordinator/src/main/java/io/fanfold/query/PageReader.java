@@ -28,6 +28,9 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
     /** Up to here, skipping whole rows costs less than opening a cursor over the keys. */
     private static final int GUESSABLE_OFFSET = 8000;
 
+    /** {@code FETCH} and {@code MOVE} take 32-bit positions. */
+    private static final int DEEPEST_CURSOR = Integer.MAX_VALUE;
+
     private record Runs(List<List<Row>> rows, OptionalLong total) {}
 
     /** @param basePlan whether to use the base plan however deep the window is */
@@ -35,6 +38,8 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
         boolean shallow = offset + limit <= SHALLOW;
         if (basePlan && !shallow) {
             return streamed(offset, limit);
+        } else if (offset + limit > DEEPEST_CURSOR && nodes.size() > 1) {
+            return counted(offset, limit);
         }
         try (Lease lease = new Lease(nodes, Lane.REQUEST, allowance)) {
             if (nodes.size() == 1 && !basePlan) {
@@ -78,6 +83,16 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
                 .map(rows -> new Page(rows, read.get(0).total(), "guessed"));
     }
 
+    /** A window this deep is nearly always past the end, which a count shows without sorting anything. */
+    private Page counted(long offset, int limit) {
+        OptionalLong total = new PageReader(plan, nodes, Count.EXACT, allowance)
+                .read(0, 0, false)
+                .total();
+        return total.orElseThrow() > offset
+                ? streamed(offset, limit)
+                : new Page(List.of(), count == Count.NONE ? OptionalLong.empty() : total, "counted");
+    }
+
     private Page streamed(long offset, int limit) {
         try (RowStream stream =
                 new RowStream(plan, nodes, count, Lane.STREAM, allowance, offset, OptionalLong.of(limit))) {
@@ -106,10 +121,10 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
             if (first) {
                 firstResults.addAll(results);
             }
-            return !first || count == Count.NONE
+            return !first
                     ? results
                     : results.stream()
-                            .map(result -> result.subList(1, result.size()))
+                            .map(result -> result.subList(count.results(), result.size()))
                             .toList();
         });
         List<Iterator<Row>> whole = lease.each(link -> {

@@ -1,6 +1,6 @@
 -- One JSON document for each of the user's tables, in the shape of the Relation record.
 WITH RECURSIVE names AS (
-    SELECT c.oid, c.relkind, c.relpersistence, c.relispartition,
+    SELECT c.oid, c.reltype, c.relkind, c.relpersistence, c.relispartition,
            CASE WHEN n.nspname = 'public' THEN c.relname::text ELSE n.nspname || '.' || c.relname END AS name,
            format('%I.%I', n.nspname, c.relname) AS sql
     FROM pg_class c
@@ -22,11 +22,35 @@ WITH RECURSIVE names AS (
            END AS by_code_point
     FROM pg_collation c, pg_database d
     WHERE d.datname = current_database()
+), dated_types AS (
+    SELECT unnest('{date, timestamp, timestamptz}'::regtype[])::oid AS type
+    UNION
+    SELECT container FROM dated_types JOIN (
+        SELECT oid, typbasetype FROM pg_type WHERE typtype = 'd'
+        UNION ALL SELECT typarray, oid FROM pg_type WHERE typarray <> 0
+        UNION ALL SELECT unnest(ARRAY[rngtypid, rngmultitypid]), rngsubtype FROM pg_range) c (container, part) ON part = type
+), date_order AS (
+    -- Month first is PostgreSQL's default, so it is somebody's choice only where a setting spells it out.
+    SELECT current_setting('DateStyle') !~ 'MDY' OR coalesce((
+        SELECT setting ~* '\m(MDY|US|NonEuro)' FROM pg_db_role_setting, unnest(setconfig) setting
+        WHERE setting ~* '^DateStyle='
+          AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+          AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
+        ORDER BY setrole DESC, setdatabase DESC LIMIT 1), false) AS settled
+), representations AS (
+    SELECT castsource, casttarget FROM pg_cast WHERE castcontext = 'i' AND castmethod = 'f'
+), row_functions AS MATERIALIZED (
+    SELECT t.oid AS owner, CASE WHEN n.nspname = 'public' THEN proname::text ELSE n.nspname || '.' || proname END AS name
+    FROM pg_proc p
+    JOIN names t ON t.reltype = p.proargtypes[0]
+    JOIN pg_namespace n ON n.oid = p.pronamespace
+    WHERE pronargs = 1 AND prorettype IN (SELECT reltype FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f'))
 ), columns AS (
     SELECT a.attrelid, a.attnum, json_build_object(
         'name', a.attname,
         'type', json_build_object(
             'sql', format_type(t.oid, types.modifier),
+            'unbounded_sql', format_type(t.oid, -1),
             'kind', CASE
                 WHEN t.typtype = 'e' THEN 'ENUM'
                 WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN 'OTHER'
@@ -40,8 +64,18 @@ WITH RECURSIVE names AS (
                 ELSE 'OTHER' END,
             'collation', l.sql,
             'code_point_order', coalesce(l.by_code_point, false),
-            'labels', ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)),
-        'nullable', NOT a.attnotnull,
+            'labels', ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+            'guesses_dates', t.oid IN (SELECT type FROM dated_types) AND NOT (SELECT settled FROM date_order),
+            'domain', CASE WHEN a.atttypid <> t.oid THEN json_build_object(
+                'sql', format_type(a.atttypid, NULL),
+                'casts_to_json', (a.atttypid, 'json'::regtype::oid) IN (TABLE representations),
+                'casts_from_json', ('json'::regtype::oid, a.atttypid) IN (TABLE representations),
+                'casts_from_text', ('text'::regtype::oid, a.atttypid) IN (TABLE representations)) END),
+        'nullable', NOT a.attnotnull OR EXISTS (
+            SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND a.attnum = ANY (conkey) AND NOT convalidated),
+        'may_dangle', EXISTS (
+            SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'f' AND a.attnum = ANY (conkey) AND NOT convalidated),
+        'embedding_functions', ARRAY(SELECT name FROM row_functions WHERE owner = a.attrelid ORDER BY name),
         'default_sql', CASE
             WHEN a.attidentity <> '' THEN format('nextval(%L)', pg_get_serial_sequence(a.attrelid::regclass::text, a.attname))
             WHEN a.attgenerated = '' THEN coalesce(pg_get_expr(d.adbin, d.adrelid),

@@ -124,7 +124,7 @@ public final class AggregatePlan implements Plan {
             return List.of(new Output(
                     value.outputName(),
                     combined(value.aggregate(), scope.argument(value)).cast(value.resultCast())));
-        } else if (item instanceof Selection.Embed embed && !embed.items().isEmpty()) {
+        } else if (item instanceof Selection.Embed embed && !embed.isEmpty()) {
             throw ErrorCode.UNSUPPORTED
                     .error("Grouping by an embedded table is not supported")
                     .withHint("Group by its foreign key column.");

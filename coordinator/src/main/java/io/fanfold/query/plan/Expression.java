@@ -20,8 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** A piece of SQL with the type of its value. */
 public record Expression(Sql sql, ColumnType type, boolean nullable, boolean indexed) {
     /** Text in the database's own collation. */
-    private static final ColumnType TEXT =
-            new ColumnType("text", ColumnType.Kind.TEXT, "\"default\"", false, List.of());
+    private static final ColumnType TEXT = ColumnType.text("text", "\"default\"", false);
 
     /** The casts that a query may ask for. Other types, such as regclass, would let it look into the system. */
     private static final Map<String, ColumnType> CASTS = new TreeMap<>();
@@ -75,12 +74,8 @@ public record Expression(Sql sql, ColumnType type, boolean nullable, boolean ind
         }
         if (target.kind() == ColumnType.Kind.TEXT) {
             // A cast keeps the collation of what it casts.
-            target = new ColumnType(
-                    name,
-                    target.kind(),
-                    Objects.requireNonNullElse(type.collation(), TEXT.collation()),
-                    type.codePointOrder(),
-                    List.of());
+            target = ColumnType.text(
+                    name, Objects.requireNonNullElse(type.collation(), TEXT.collation()), type.codePointOrder());
         }
         return new Expression(new Sql("(").add(sql).add(")::" + name), target, nullable, false);
     }

@@ -7,13 +7,13 @@ import io.fanfold.fanout.Sql;
 import io.fanfold.query.syntax.Condition;
 import io.fanfold.query.syntax.Operator;
 import io.fanfold.schema.Ids;
-import io.fanfold.schema.Table;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -30,6 +30,7 @@ final class Filters {
      * table for a rare one. Keys are bound instead: one plan fits them all, and they seldom repeat.
      */
     static Sql comparison(Expression field, Condition.Comparison comparison, boolean key) {
+        checkValues(field, comparison);
         Operator operator = comparison.operator();
         String modifier = comparison.modifier();
         String text = operator == Operator.IN
@@ -63,27 +64,41 @@ final class Filters {
     }
 
     /** The seeds that rows passing all the conditions can have; empty if they can have any. */
-    static Optional<Set<Integer>> seeds(Table table, List<Condition> all) {
+    static Optional<Set<Integer>> seeds(Predicate<String> namesShard, List<Condition> all) {
         return all.stream()
-                .flatMap(condition -> seeds(table, condition).stream())
+                .flatMap(condition -> seeds(namesShard, condition).stream())
                 .min(Comparator.comparingInt(Set::size));
     }
 
-    private static Optional<Set<Integer>> seeds(Table table, Condition condition) {
+    private static void checkValues(Expression field, Condition.Comparison comparison) {
+        String column = comparison.field().column();
+        if (comparison.operator() != Operator.IS) {
+            DomainCasts.checkFilter(column, field.type());
+        }
+        if (field.type().guessesDates()) {
+            for (String value : comparison.values()) {
+                AmbiguousDates.find(value).ifPresent(date -> {
+                    throw AmbiguousDates.refusal("The filter on column \"" + column + "\"", date);
+                });
+            }
+        }
+    }
+
+    private static Optional<Set<Integer>> seeds(Predicate<String> namesShard, Condition condition) {
         if (condition instanceof Condition.Junction junction) {
             if (junction.negated()) {
                 return Optional.empty();
             }
             return junction.all()
-                    ? seeds(table, junction.parts())
-                    : union(junction.parts().stream().map(part -> seeds(table, part)));
+                    ? seeds(namesShard, junction.parts())
+                    : union(junction.parts().stream().map(part -> seeds(namesShard, part)));
         }
         Condition.Comparison comparison = (Condition.Comparison) condition;
         boolean names = (comparison.operator() == Operator.EQ || comparison.operator() == Operator.IN)
                 && !comparison.negated()
                 && comparison.modifier() == null
                 && comparison.field().path().isEmpty()
-                && table.seedColumns().contains(comparison.field().column());
+                && namesShard.test(comparison.field().column());
         return names ? union(comparison.values().stream().map(Filters::seed)) : Optional.empty();
     }
 

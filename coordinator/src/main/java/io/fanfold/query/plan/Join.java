@@ -4,6 +4,7 @@ import static io.fanfold.database.Quote.identifier;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.error.ErrorCode;
+import io.fanfold.fanout.Sql;
 import io.fanfold.query.syntax.Selection;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.ForeignKey;
@@ -45,6 +46,7 @@ record Join(
                                     .collect(joining(", ")) + ".");
         }
         Join join = joins.get(0);
+        join.refuseOverridden(from, embed);
         if (!from.sharded()
                 && (join.target().sharded()
                         || (join.through() != null && join.through().junction().sharded()))) {
@@ -63,6 +65,24 @@ record Join(
                     + equal(key, junction, outer) + " AND " + equal(through.key(), junction, inner) + ")";
         }
         return outward ? equal(key, outer, inner) : equal(key, inner, outer);
+    }
+
+    Stream<Sql> colocationChecks(Colocation colocation, Table from) {
+        return through == null
+                ? colocation.checks(outward ? from : target, key)
+                : Stream.of(key, through.key()).flatMap(own -> colocation.checks(through.junction(), own));
+    }
+
+    private void refuseOverridden(Table from, Selection.Embed embed) {
+        String column = (outward ? key.columns() : key.targetColumns()).get(0);
+        for (String function : from.relation().column(column).embeddingFunctions()) {
+            if (function.equals(target.name()) || function.equals(embed.target())) {
+                throw ErrorCode.UNSUPPORTED
+                        .error("The function " + function + "(" + from.name() + ") overrides the foreign key "
+                                + key.name() + ", and embedding through a function is not supported")
+                        .withHint("To embed by the foreign key, rename the function in a migration.");
+            }
+        }
     }
 
     private String hint() {

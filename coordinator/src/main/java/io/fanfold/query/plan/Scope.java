@@ -102,7 +102,7 @@ final class Scope {
                             ? argument
                             : AggregatePlan.whole(value.aggregate(), argument).cast(value.resultCast())));
         } else if (item instanceof Selection.Embed embed) {
-            return embed.items().isEmpty()
+            return embed.isEmpty()
                     ? List.of()
                     : List.of(new Output(embed.outputName(), embedded(requireNonNull(embeds.get(embed.outputName())))));
         }
@@ -121,6 +121,16 @@ final class Scope {
                 .filter(embedded -> embedded.embed().inner())
                 .forEach(embedded -> sql.add(" AND ").add(exists(embedded)));
         return sql;
+    }
+
+    /** What the shards must verify for the joins of this table and of those embedded in it. */
+    List<Sql> colocationChecks(Colocation colocation) {
+        List<Sql> checks = new ArrayList<>(0);
+        for (Embedded embedded : embeds.values()) {
+            embedded.join().colocationChecks(colocation, table).forEach(checks::add);
+            checks.addAll(embedded.scope().colocationChecks(colocation));
+        }
+        return checks;
     }
 
     List<SortKey> order() {
@@ -171,6 +181,7 @@ final class Scope {
         String name = comparison.field().column();
         Embedded embedded = embeds.get(name);
         if (embedded != null
+                && comparison.field().path().isEmpty()
                 && comparison.operator() == Operator.IS
                 && comparison.values().get(0).endsWith("null")) {
             boolean absent = comparison.values().get(0).equals("null") != comparison.negated();
@@ -202,6 +213,7 @@ final class Scope {
                 .join(
                         ", ",
                         inner.outputs().stream()
+                                .map(DomainCasts::checkOutput)
                                 .map(output ->
                                         new Sql().add(output.value().sql()).add(" AS " + identifier(output.name())))
                                 .toList())

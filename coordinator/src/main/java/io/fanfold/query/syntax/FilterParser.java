@@ -6,11 +6,13 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads {@code not.op(modifier).value}, and trees of them under {@code and} and {@code or}. */
 final class FilterParser {
     private static final int MOST_VALUES = 10_000;
+    private static final Pattern OPERATOR = Pattern.compile("(?:not\\.)?([a-z]++)(?:\\([^()]*+\\))?\\.");
     private static final Pattern JUNCTION = Pattern.compile("((?:not\\.)?(?:and|or))\\s*(?=\\()");
     private static final Pattern WHOLE_QUOTED =
             Pattern.compile("(?=(\"(?:[^\"\\\\]++|\\\\.)*+\")\\s*[,)])", Pattern.DOTALL);
@@ -20,12 +22,8 @@ final class FilterParser {
     private FilterParser() {}
 
     static boolean startsWithOperator(String value) {
-        int start = value.startsWith("not.") ? "not.".length() : 0;
-        int end = start;
-        while (end < value.length() && value.charAt(end) != '.' && value.charAt(end) != '(') {
-            end++;
-        }
-        return end < value.length() && Operator.BY_NAME.containsKey(value.substring(start, end));
+        Matcher start = OPERATOR.matcher(value);
+        return start.lookingAt() && Operator.BY_NAME.containsKey(start.group(1));
     }
 
     static Condition comparison(Field field, Parameter parameter) {

@@ -4,12 +4,17 @@ import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.eclipse.jetty.util.UrlEncoded;
 import org.jspecify.annotations.Nullable;
 
 /** One decoded {@code name=value} of a query string. */
 public record Parameter(String name, String value) {
     private static final int MOST = 1000;
+    private static final Pattern AGGREGATE = Pattern.compile("\\w+\\.(count|sum|avg|min|max)\\(\\)");
+    private static final Pattern DIRECTION =
+            Pattern.compile("\\w+(\\([^()]*\\))?(\\.(asc|desc|nullsfirst|nullslast)){1,2}\\s*(,|$)");
+    private static final Pattern HUGE = Pattern.compile("0*+\\d{16,}");
 
     public static List<Parameter> parse(@Nullable String query) {
         List<Parameter> parameters = new ArrayList<>();
@@ -36,10 +41,20 @@ public record Parameter(String name, String value) {
         return parameters;
     }
 
-    /** Whether this is a filter, whatever its name: its value starts with an operator. */
+    /**
+     * Whether this is a filter, whatever its name: its value starts with an operator. In {@code select=like.sum()} and
+     * {@code order=match(name).desc}, that word is the name of a column or a table.
+     */
     public boolean isFilter() {
         return FilterParser.startsWithOperator(value)
-                && !(name.equals("order") && value.matches("\\w+\\.(asc|desc|nulls).*"));
+                && !(name.equals("select") && AGGREGATE.matcher(value).lookingAt())
+                && !((name.equals("order") || name.endsWith(".order"))
+                        && DIRECTION.matcher(value).lookingAt());
+    }
+
+    /** The value as a number of rows. No table reaches {@link Query#LARGEST_OFFSET}, so all beyond it mean the same. */
+    long rows() {
+        return HUGE.matcher(value).matches() ? Query.LARGEST_OFFSET : number(0, Query.LARGEST_OFFSET);
     }
 
     /** The value as a whole number within bounds. */

@@ -35,6 +35,7 @@ public record Query(
             for (int depth = 1; field.path().isEmpty() && key.accept("."); depth++) {
                 key.checkDepth(depth);
                 negated = field.column().equals("not")
+                        && !parameter.isFilter()
                         && (key.rest().equals("or") || key.rest().equals("and"));
                 if (!negated) {
                     target = target.embedded.computeIfAbsent(field.column(), name -> new Builder());
@@ -75,8 +76,8 @@ public record Query(
                     return true;
                 }
                 case "order" -> order = SelectParser.order(parameter);
-                case "limit" -> limit = OptionalLong.of(parameter.number(0, LARGEST_OFFSET));
-                case "offset" -> offset = parameter.number(0, LARGEST_OFFSET);
+                case "limit" -> limit = OptionalLong.of(parameter.rows());
+                case "offset" -> offset = parameter.rows();
                 default -> {
                     if (!atRoot || !keyword.equals("select")) {
                         return false;

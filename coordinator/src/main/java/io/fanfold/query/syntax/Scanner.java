@@ -103,15 +103,20 @@ final class Scanner {
         return value.toString();
     }
 
-    String name() {
+    /** Whether the next name is in quotes, and so no keyword. */
+    boolean atQuote() {
         skipSpaces();
-        int start = position;
-        if (peek("\"")) {
+        return peek("\"");
+    }
+
+    String name() {
+        if (atQuote()) {
             String name = Quote.withoutNul(quoted());
             if (!name.isEmpty()) {
                 return name;
             }
         } else {
+            int start = position;
             while (position < text.length() && ",.:()!*\"".indexOf(text.charAt(position)) < 0 && !peek("->")) {
                 position++;
             }

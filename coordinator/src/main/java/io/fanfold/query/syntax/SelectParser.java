@@ -67,12 +67,14 @@ public final class SelectParser {
                     .withHint("Embed it without the dots.");
         }
         String alias = null;
+        boolean quoted = scanner.atQuote();
         String name = scanner.name();
         if (!scanner.peek("::") && scanner.accept(":")) {
             alias = name;
+            quoted = scanner.atQuote();
             name = scanner.name();
         }
-        if (name.equals("count") && scanner.accept("()")) {
+        if (!quoted && name.equals("count") && scanner.accept("()")) {
             return new Selection.Value(alias, null, null, Selection.Aggregate.COUNT, cast(scanner));
         } else if (scanner.peek("!") || scanner.peek("(")) {
             return embed(scanner, alias, name, depth);
@@ -89,9 +91,13 @@ public final class SelectParser {
         String hint = null;
         boolean inner = false;
         while (scanner.accept("!")) {
+            boolean quoted = scanner.atQuote();
             String word = scanner.name();
-            inner |= word.equals("inner");
-            hint = word.equals("inner") || word.equals("left") ? hint : word;
+            if (quoted || !(word.equals("inner") || word.equals("left"))) {
+                hint = word;
+            } else {
+                inner |= word.equals("inner");
+            }
         }
         scanner.expect("(");
         List<Selection> items = scanner.peek(")") ? List.of() : scanner.list(() -> item(scanner, depth + 1));

@@ -46,5 +46,10 @@ public sealed interface Selection {
         public String outputName() {
             return alias == null ? target : alias;
         }
+
+        /** Whether it selects no field at any depth, and so serves only to filter or order. */
+        public boolean isEmpty() {
+            return items.stream().allMatch(item -> item instanceof Embed embed && embed.isEmpty());
+        }
     }
 }
