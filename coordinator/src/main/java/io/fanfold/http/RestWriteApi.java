@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
 import io.fanfold.query.Count;
 import io.fanfold.query.plan.Plan;
 import io.fanfold.query.syntax.Field;
@@ -14,7 +15,8 @@ import io.fanfold.query.syntax.Selection;
 import io.fanfold.schema.Relation;
 import io.fanfold.topology.Topology;
 import io.fanfold.write.Answer;
-import io.fanfold.write.CsvBody;
+import io.fanfold.write.BadCell;
+import io.fanfold.write.Body;
 import io.fanfold.write.IdempotencyKey;
 import io.fanfold.write.WriteRequest;
 import io.fanfold.write.Writes;
@@ -60,12 +62,17 @@ public record RestWriteApi(Topology topology, Writes writes) {
         Preferences preferences = Preferences.of(exchange);
         Representation representation = Representation.of(exchange);
         Relation relation = topology.view().catalog().table(exchange.table()).relation();
-        String body = verb == WriteRequest.Verb.DELETE ? "" : json(exchange, relation);
+        Body body = verb == WriteRequest.Verb.DELETE ? new Body("", false, exchange.allowance()) : body(exchange);
         Query query = Query.parse(options.rest());
         boolean locating = verb == WriteRequest.Verb.INSERT && preferences.has("return", "headers-only");
         if (locating) {
             query = query.selecting(relation.primaryKey().stream()
                     .<Selection>map(column -> new Selection.Value(null, new Field(column, List.of()), null, null, null))
+                    .toList());
+        } else if (!preferences.has("return", "representation")) {
+            // No field is returned, so none that cannot be should stop the write.
+            query = query.selecting(query.select().stream()
+                    .filter(item -> !(item instanceof Selection.Star))
                     .toList());
         }
         WriteRequest request = new WriteRequest(
@@ -95,9 +102,16 @@ public record RestWriteApi(Topology topology, Writes writes) {
                                 request.table(),
                                 String.valueOf(exchange.context().queryString()),
                                 request.resolution().name(),
-                                body)));
-        exchange.send(writes.run(
-                request, key, exchange.allowance(), written -> answer(request, written, preferences, representation)));
+                                body.fingerprint(relation))));
+        try {
+            exchange.send(writes.run(
+                    request,
+                    key,
+                    exchange.allowance(),
+                    written -> answer(request, written, preferences, representation)));
+        } catch (FanfoldException e) {
+            throw BadCell.locate(e, request, topology.view(), exchange.allowance());
+        }
     }
 
     private static Answer answer(
@@ -120,8 +134,8 @@ public record RestWriteApi(Topology topology, Writes writes) {
                     "Location",
                     "/rest/v1/" + encode(request.table()) + "?"
                             + IntStream.range(0, written.outputs().size())
-                                    .mapToObj(i -> encode(
-                                                    written.outputs().get(i).name()) + "=eq."
+                                    .mapToObj(i -> encode(parameterName(
+                                                    written.outputs().get(i).name())) + "=eq."
                                             + encode(String.valueOf(
                                                     written.rows().get(0).text(i))))
                                     .collect(joining("&")));
@@ -130,9 +144,15 @@ public record RestWriteApi(Topology topology, Writes writes) {
     }
 
     /** {@code curl -d} sends JSON as a form, so every type but CSV is read as JSON. */
-    private static String json(Exchange exchange, Relation relation) {
+    private static Body body(Exchange exchange) {
         boolean csv = exchange.header("Content-Type").toLowerCase(Locale.ROOT).startsWith("text/csv");
-        return csv ? CsvBody.toJson(exchange.body(), relation) : exchange.body();
+        return new Body(exchange.body(), csv, exchange.allowance());
+    }
+
+    private static String parameterName(String column) {
+        return column.matches("\\w+")
+                ? column
+                : '"' + column.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
     }
 
     private static String encode(String text) {

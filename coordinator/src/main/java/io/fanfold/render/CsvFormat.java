@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.fanfold.fanout.Row;
 import io.fanfold.query.plan.Output;
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -11,6 +12,7 @@ import java.util.regex.Pattern;
 public final class CsvFormat implements RowFormat {
     private static final byte[] BYTE_ORDER_MARK = "\uFEFF".getBytes(UTF_8);
     private static final byte[] LINE_END = {'\r', '\n'};
+    private static final byte[] NULL_WORD = "NULL".getBytes(UTF_8);
     private static final Pattern PLAIN_NUMBER = Pattern.compile("-\\d+(\\.\\d+)?");
 
     private final List<Output> outputs;
@@ -69,8 +71,8 @@ public final class CsvFormat implements RowFormat {
 
     private void text(Bytes out, byte[] value) {
         boolean formula = forSpreadsheets && isFormula(value);
-        // A line that holds only \. ends the data for PostgreSQL's COPY.
-        boolean quoted = formula || value.length == 0 || value[0] == '\\';
+        // A line that holds only \. ends the data for PostgreSQL's COPY, and in a body a bare NULL is null.
+        boolean quoted = formula || value.length == 0 || value[0] == '\\' || Arrays.equals(value, NULL_WORD);
         for (byte next : value) {
             quoted |= needsQuotes[next & 0xFF];
         }

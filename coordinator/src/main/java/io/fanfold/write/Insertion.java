@@ -2,12 +2,9 @@ package io.fanfold.write;
 
 import static io.fanfold.database.Quote.identifier;
 import static io.fanfold.database.Quote.identifiers;
-import static io.fanfold.database.Quote.literal;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.fanfold.database.Json;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
@@ -41,25 +38,27 @@ import org.jspecify.annotations.Nullable;
 
 /** Routes the rows of one insert, gives IDs to those without, and writes the statements. One instance is one try. */
 final class Insertion {
+    private static final Pattern QUOTED_OR_QUESTION_MARK = Pattern.compile("'[^']*+'|\"[^\"]*+\"|\\?");
+
     private final View view;
     private final Table table;
     private final WriteRequest request;
-    private final List<BodyRow> rows;
+    private final BodyRows rows;
     private final List<Column> given;
     private final List<String> conflictColumns;
-    private final Map<Long, Node> drawn = new HashMap<>();
+    private final Map<Node, long[]> drawn = new HashMap<>();
     private @Nullable Node chosen;
     private int placed;
 
     /** Rows with the client's ID and rows with a new one go apart, so that a new ID can never update a row. */
     private record Group(Node node, boolean needsIds) {}
 
-    Insertion(View view, Table table, WriteRequest request, List<BodyRow> rows) {
+    Insertion(View view, Table table, WriteRequest request, BodyRows rows) {
         this.view = view;
         this.table = table;
         this.request = request;
         this.rows = rows;
-        given = request.columnsOf(table.relation(), rows);
+        given = rows.columns();
         conflictColumns = request.conflictColumns().orElse(table.relation().primaryKey());
         conflictColumns.forEach(table.relation()::column);
         if (table.sharded()
@@ -93,10 +92,9 @@ final class Insertion {
         }
         Map<Group, List<Integer>> groups = new TreeMap<>(
                 Comparator.comparingInt((Group group) -> group.node().seed()).thenComparing(Group::needsIds));
+        Column id = table.idColumn() == null ? null : table.relation().column(table.idColumn());
         for (int position = 0; position < homes.length; position++) {
-            boolean needsId = table.idColumn() != null
-                    && !(routing.contains(table.idColumn())
-                            && rows.get(position).ids().containsKey(table.idColumn()));
+            boolean needsId = id != null && !rows.has(position, id);
             groups.computeIfAbsent(
                             new Group(Objects.requireNonNullElse(homes[position], chosen), needsId),
                             group -> new ArrayList<>())
@@ -127,7 +125,7 @@ final class Insertion {
                 : Pattern.compile("\\d{1,15}")
                         .matcher(String.valueOf(failure.details()))
                         .results()
-                        .flatMap(number -> Stream.ofNullable(drawn.get(Long.parseLong(number.group()))))
+                        .flatMap(number -> drawnOn(Long.parseLong(number.group())))
                         .filter(node -> String.valueOf(failure.details())
                                 .split("=", 2)[0]
                                 .contains(requireNonNull(table.idColumn())))
@@ -136,19 +134,26 @@ final class Insertion {
         return collided.isPresent();
     }
 
+    private Stream<Node> drawnOn(long id) {
+        return drawn.entrySet().stream()
+                .filter(entry -> Arrays.stream(entry.getValue()).anyMatch(own -> own == id))
+                .map(Map.Entry::getKey);
+    }
+
     /** The shard of the rows that this one names, its own ID included; null if it names none. */
     private @Nullable Node home(int position, List<String> routing) {
         String first = null;
         long firstId = 0;
         for (String column : routing) {
-            OptionalLong id = rows.get(position).id(column);
+            OptionalLong id = rows.id(position, column);
             if (id.isPresent() && first == null) {
                 first = column;
                 firstId = id.getAsLong();
             } else if (id.isPresent() && Ids.seedOf(id.getAsLong()) != Ids.seedOf(firstId)) {
                 throw ErrorCode.CROSS_SHARD
-                        .error("Row " + (position + 1) + " cannot be stored: its " + first + " " + firstId + " and its "
-                                + column + " " + id.getAsLong() + " belong to different shards")
+                        .error(BodyRow.name(position, rows.rows().get(position).line()) + " cannot be stored: its "
+                                + first + " " + firstId + " and its " + column + " " + id.getAsLong()
+                                + " belong to different shards")
                         .withHint(
                                 "A row lives on the shard of the rows that it refers to. Insert related rows in one request,"
                                         + " or take their IDs with same_shard or parent_id.");
@@ -159,15 +164,10 @@ final class Insertion {
 
     private Step withNewIds(Node node, List<Integer> positions, long[] ids) {
         Column id = table.relation().column(requireNonNull(table.idColumn()));
-        String key = new String(Json.write(id.name()), UTF_8);
-        StringBuilder json = new StringBuilder("[");
-        for (int i = 0; i < ids.length; i++) {
-            rows.get(positions.get(i)).appendWith(json.append(i == 0 ? "" : ","), key, ids[i]);
-            drawn.put(ids[i], node);
-        }
+        drawn.put(node, ids);
         List<Column> columns =
                 Stream.concat(Stream.of(id), given.stream()).distinct().toList();
-        Sql insert = insert(columns, json.append(']').toString(), positions);
+        Sql insert = insert(columns, positions, ids);
         return new Step(
                 node,
                 new Sql(),
@@ -179,7 +179,7 @@ final class Insertion {
         LongSummaryStatistics own = new LongSummaryStatistics();
         String column = table.idColumn();
         for (int position : column == null ? List.<Integer>of() : positions) {
-            rows.get(position).id(requireNonNull(column)).ifPresent(id -> {
+            rows.id(position, requireNonNull(column)).ifPresent(id -> {
                 if (ids.isInStock(view, table, id)) {
                     throw ErrorCode.BAD_ID
                             .error("The ID " + id + " of " + table.name() + " was never handed out")
@@ -189,41 +189,45 @@ final class Insertion {
                 own.accept(request.resolution() == WriteRequest.Resolution.FAIL ? id : Math.max(id, 1));
             });
         }
-        String json =
-                positions.stream().map(position -> rows.get(position).json()).collect(joining(",", "[", "]"));
         return new Step(
                 node,
                 own.getCount() == 0 ? new Sql() : Step.checkIssued(view.fence(), table, own.getMin(), own.getMax()),
-                insert(given, json, positions).add(onConflict(null)),
+                insert(given, positions, null).add(onConflict(null)),
                 positions);
     }
 
-    private Sql insert(List<Column> columns, String json, List<Integer> positions) {
-        Sql sql = new Sql("INSERT INTO " + table.sql() + " AS " + ReadPlan.ALIAS);
-        if (columns.isEmpty()) {
-            return sql.add(" SELECT FROM json_array_elements(").bind(json).add(")");
-        }
+    private Sql insert(List<Column> columns, List<Integer> positions, long @Nullable [] newIds) {
         StringJoiner values = new StringJoiner(", ");
         boolean defaults = false;
         for (Column column : columns) {
-            String value = "r." + identifier(column.name());
             boolean useDefault = request.missingIsDefault()
                     && column.defaultSql() != null
                     && !column.name().equals(table.idColumn())
-                    && positions.stream()
-                            .anyMatch(position -> !rows.get(position).keys().contains(column.name()));
+                    && rows.anyLacks(positions, column);
             values.add(
                     useDefault
-                            ? "CASE WHEN e -> " + literal(column.name()) + " IS NULL THEN " + column.defaultSql()
-                                    + " ELSE " + value + " END"
-                            : value);
+                            ? "CASE WHEN " + BodyRows.lacks(column) + " THEN " + defaultOf(column) + " ELSE "
+                                    + rows.value(column) + " END"
+                            : rows.value(column));
             defaults |= useDefault;
         }
-        return sql.add(" (" + identifiers(columns.stream().map(Column::name).toList()) + ")"
-                        + (table.sharded() ? " OVERRIDING SYSTEM VALUE" : ""))
-                .add(" SELECT " + values + (defaults ? " FROM json_array_elements(" : " FROM json_to_recordset("))
-                .bind(json)
-                .add((defaults ? ") e, json_to_record(e)" : ")") + WriteRequest.recordType(columns));
+        Sql sql = new Sql("INSERT INTO " + table.sql() + " AS " + ReadPlan.ALIAS);
+        if (!columns.isEmpty()) {
+            sql.add(" (" + identifiers(columns.stream().map(Column::name).toList()) + ")"
+                    + (table.sharded() ? " OVERRIDING SYSTEM VALUE" : ""));
+        }
+        return sql.add(" SELECT " + values).add(rows.from(positions, newIds, columns, defaults));
+    }
+
+    /**
+     * A default may be of another type than its column, to which CASE would convert the client's values. The driver takes
+     * a question mark outside quotes for a parameter, unless it is doubled.
+     */
+    private static String defaultOf(Column column) {
+        String escaped = QUOTED_OR_QUESTION_MARK
+                .matcher(requireNonNull(column.defaultSql()))
+                .replaceAll(token -> token.group().equals("?") ? "??" : "$0");
+        return "(" + escaped + ")::" + column.type().unboundedSql();
     }
 
     /** @param drawnColumn the ID column if the rows' IDs are new, and so must not replace those of rows that exist */

@@ -1,7 +1,6 @@
 package io.fanfold.write;
 
 import static io.fanfold.database.Quote.identifier;
-import static java.util.stream.Collectors.joining;
 
 import io.fanfold.error.ErrorCode;
 import io.fanfold.fanout.Node;
@@ -16,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.StringJoiner;
 
 /** The statement of an update or a delete, which is the same on every database that may hold its rows. */
 final class Modification {
@@ -23,7 +23,7 @@ final class Modification {
     private final Sql change;
     private final Map<String, Long> idsSet = new LinkedHashMap<>();
 
-    Modification(Source source, WriteRequest request, List<BodyRow> rows) {
+    Modification(Source source, WriteRequest request, BodyRows rows) {
         this.source = source;
         Table table = source.table();
         if (request.query().where().isEmpty()) {
@@ -38,21 +38,11 @@ final class Modification {
         } else if (rows.size() != 1) {
             throw ErrorCode.BAD_BODY.error("The body of an update must be one JSON object");
         }
-        List<Column> columns = request.columnsOf(table.relation(), rows);
-        columns.stream()
+        rows.columns().stream()
                 .map(Column::name)
                 .filter(table.seedColumns()::contains)
-                .forEach(name -> rows.get(0).id(name).ifPresent(id -> idsSet.put(name, id)));
-        change = columns.isEmpty()
-                ? new Sql()
-                : new Sql("UPDATE " + table.sql() + " " + ReadPlan.ALIAS + " SET "
-                                + columns.stream()
-                                        .map(column -> identifier(column.name()) + " = r." + identifier(column.name()))
-                                        .collect(joining(", "))
-                                + " FROM json_to_record(")
-                        .bind(rows.get(0).json())
-                        .add(")" + WriteRequest.recordType(columns) + " WHERE true")
-                        .add(source.conditions());
+                .forEach(name -> rows.id(0, name).ifPresent(id -> idsSet.put(name, id)));
+        change = rows.columns().isEmpty() ? new Sql() : update(rows, request.missingIsDefault());
     }
 
     List<Step> steps(View view) {
@@ -61,6 +51,22 @@ final class Modification {
                 : source.route(view, Set.of()).stream()
                         .map(node -> new Step(node, check(node), change, List.of()))
                         .toList();
+    }
+
+    private Sql update(BodyRows rows, boolean missingIsDefault) {
+        StringJoiner assignments = new StringJoiner(", ");
+        StringJoiner values = new StringJoiner(", ");
+        for (Column column : rows.columns()) {
+            String name = identifier(column.name());
+            assignments.add(name + " = " + (missingIsDefault && !rows.has(0, column) ? "DEFAULT" : "r." + name));
+            values.add(rows.value(column) + " AS " + name);
+        }
+        // The limit tells the planner that there is one row.
+        return new Sql("UPDATE " + source.table().sql() + " " + ReadPlan.ALIAS + " SET " + assignments
+                        + " FROM (SELECT " + values)
+                .add(rows.from(List.of(0), null, rows.columns(), false))
+                .add(" LIMIT 1) r WHERE true")
+                .add(source.conditions());
     }
 
     /** Refuses to give a row an ID of another shard, which its constraints would only call missing or out of range. */

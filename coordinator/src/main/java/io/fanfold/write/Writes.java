@@ -76,9 +76,7 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
 
         Answer run() {
             Table table = plan.source().table();
-            List<BodyRow> rows = request.verb() == WriteRequest.Verb.DELETE
-                    ? List.of()
-                    : BodyRow.parse(request.body(), table.seedColumns());
+            BodyRows rows = request.rows(table);
             if (request.verb() != WriteRequest.Verb.INSERT) {
                 return commit(new Modification(plan.source(), request, rows).steps(view), true);
             } else if (!request.query().where().isEmpty()) {
