@@ -33,8 +33,14 @@ import java.util.function.Supplier;
 final class WriteTransaction implements AutoCloseable {
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(5);
 
-    /** Placement goes by the statistics' row counts, which would otherwise lag by up to ten seconds. */
-    private static final String OPENING = "SELECT " + Fence.HOLD + ", pg_stat_force_next_flush(); ";
+    /**
+     * The driver may end an implicit transaction between any two statements, so only BEGIN keeps the fence's lock. The
+     * lock has a statement to itself, because the fence is judged when a statement is planned. Placement goes by the
+     * statistics' row counts, which would otherwise lag by up to ten seconds.
+     */
+    private static final String OPENING = "BEGIN; SELECT " + Fence.HOLD + ", pg_stat_force_next_flush(); ";
+
+    private static final Sql HAS_WRITTEN = new Sql("SELECT WHERE pg_current_xact_id_if_assigned() IS NOT NULL");
 
     private final Cluster cluster;
     private final View view;
@@ -68,7 +74,8 @@ final class WriteTransaction implements AutoCloseable {
         for (Step step : steps) {
             run(step, sorted, false);
         }
-        if (!plan.source().table().sharded() && count > 0) {
+        findTriggeredWrites();
+        if (!plan.source().table().sharded() && !writers.isEmpty()) {
             releaseKeys();
         }
         List<Row> rows;
@@ -83,7 +90,7 @@ final class WriteTransaction implements AutoCloseable {
         return new Written(count, plan.outputs(), rows);
     }
 
-    /** Runs and commits a write's only step in one round trip. Nothing is left for {@link Commit} to do. */
+    /** Runs and commits a write's only step in one call. Nothing is left for {@link Commit} to do. */
     Written runAlone(Step step) {
         refuseClosedShard(step.node());
         run(step, false, true);
@@ -104,7 +111,7 @@ final class WriteTransaction implements AutoCloseable {
         List<Link> links = lease.links();
         boolean opening = links.isEmpty() || !links.get(links.size() - 1).node().equals(step.node());
         Link link = opening ? lease.extend(step.node(), Lane.REQUEST) : links.get(links.size() - 1);
-        Sql sql = new Sql(alone ? OPENING : opening ? begin() : "")
+        Sql sql = new Sql(opening ? begin() : "")
                 .add(step.check())
                 .add("WITH " + ReadPlan.ALIAS + " AS (")
                 .add(step.change());
@@ -117,6 +124,9 @@ final class WriteTransaction implements AutoCloseable {
         } else {
             sql.add(" RETURNING 1) SELECT count(*)" + fenced);
         }
+        if (alone) {
+            sql.add("; COMMIT");
+        }
         List<List<Row>> all;
         try {
             all = lease.on(link, own -> own.query(sql));
@@ -126,8 +136,7 @@ final class WriteTransaction implements AutoCloseable {
         List<Row> rows = all.get(all.size() - 1);
         long changed = returning ? rows.size() : rows.get(0).number(0);
         if (changed > 0) {
-            refuseClosedShard(step.node());
-            writers.add(link);
+            addWriter(link);
         }
         count += changed;
         if (returning) {
@@ -138,9 +147,26 @@ final class WriteTransaction implements AutoCloseable {
         }
     }
 
+    /** A statement that counts no row may have written all the same: a trigger can mark a row in place of deleting it. */
+    private void findTriggeredWrites() {
+        List<Link> quiet =
+                lease.links().stream().filter(link -> !writers.contains(link)).toList();
+        List<Boolean> written =
+                lease.each(quiet, link -> !link.query(HAS_WRITTEN).get(0).isEmpty());
+        for (int i = 0; i < quiet.size(); i++) {
+            if (written.get(i)) {
+                addWriter(quiet.get(i));
+            }
+        }
+    }
+
+    private void addWriter(Link link) {
+        refuseClosedShard(link.node());
+        writers.add(link);
+    }
+
     private String begin() {
-        String begin = "BEGIN; " + OPENING;
-        return plan.source().table().sharded() ? begin : begin + KeyRelease.COLLECT + "; ";
+        return plan.source().table().sharded() ? OPENING : OPENING + KeyRelease.COLLECT + "; ";
     }
 
     private void refuseClosedShard(Node node) {
@@ -161,7 +187,7 @@ final class WriteTransaction implements AutoCloseable {
         for (Node shard : view.shards()) {
             lease.on(
                     lease.extend(shard, Lane.REQUEST),
-                    link -> link.query(new Sql("BEGIN; " + OPENING + "SELECT FROM _fanfold.node WHERE "
+                    link -> link.query(new Sql(OPENING + "SELECT FROM _fanfold.node WHERE "
                             + view.fence().condition())));
         }
         List<String> behind = awaitCopies(view::shards);
