@@ -16,7 +16,10 @@ import java.util.UUID;
  * ("feed", "token", subscriber)          issued by the store
  * ("feed", "position", subscriber)       the versionstamp that it has read through
  * ("ids", seed, counter)                 (the highest ID that the counter may have handed out)
- * ("decision", transaction ID)           whether a write that spans shards commits
+ * ("outcome", tick, origin, sequence)    whether a write that was prepared commits
+ * ("outcomes", tick, origin, sequence)   (the last sequence of a run of such writes, whether they commit)
+ * ("decision", transaction ID)           whether a write that format 1 prepared commits
+ * ("decision-since")                     (the tick from which those age)
  * ("request", key digest, chunk)         the first answer to an idempotency key
  * ("request-log", tick, key digest)      empty; the order of expiry
  * ("tick")                               (the count by which things age)
@@ -64,7 +67,19 @@ public record Keys(Subspace root) {
     }
 
     public Subspace decisions() {
+        return subspace("outcome");
+    }
+
+    public Subspace decisionRuns() {
+        return subspace("outcomes");
+    }
+
+    public Subspace formatOneDecisions() {
         return subspace("decision");
+    }
+
+    public byte[] formatOneDecisionsSince() {
+        return root.pack("decision-since");
     }
 
     public Subspace request(byte[] digest) {

@@ -17,17 +17,22 @@ public final class Ticks {
     private Ticks() {}
 
     public static long now(MetadataTransaction transaction) {
-        return read(transaction, Span.key(transaction.keys().tick()).withoutConflicts());
+        return decode(transaction.read(span(transaction.keys()).withoutConflicts()));
     }
 
     public static void advance(MetadataTransaction transaction, long from, long by) {
-        if (read(transaction, Span.key(transaction.keys().tick())) == from) {
+        if (decode(transaction.read(span(transaction.keys()))) == from) {
             transaction.set(transaction.keys().tick(), Tuple.from(from + by).pack());
         }
     }
 
-    private static long read(MetadataTransaction transaction, Span key) {
-        List<KeyValue> tick = transaction.read(key);
+    /** For a transaction that must not commit once the tick has advanced. */
+    public static Span span(Keys keys) {
+        return Span.key(keys.tick());
+    }
+
+    /** The tick in a key that was read; 0 if there is no such key. */
+    public static long decode(List<KeyValue> tick) {
         return tick.isEmpty() ? 0 : Tuple.fromBytes(tick.get(0).getValue()).getLong(0);
     }
 }

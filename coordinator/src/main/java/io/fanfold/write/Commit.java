@@ -5,12 +5,15 @@ import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Lease;
 import io.fanfold.fanout.Link;
+import io.fanfold.fanout.Node;
 import io.fanfold.fanout.Sql;
 import io.fanfold.metadata.MetadataStore;
+import io.fanfold.metadata.Ticks;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,39 +27,56 @@ import org.slf4j.LoggerFactory;
 record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance allowance) {
     private static final Logger LOG = LoggerFactory.getLogger(Commit.class);
 
-    void run(List<Link> writers, Optional<IdempotencyKey> key, Answer answer) {
+    /** What became of one database's part. */
+    private enum Ending {
+        AS_DECIDED,
+        LEFT_TO_RECOVERY,
+        /** Rolled back by recovery, which found no decision: the store has lost it. */
+        OVERRULED
+    }
+
+    /** Returns the databases on which the write stands, but has yet to appear. */
+    List<Node> run(List<Link> writers, Optional<IdempotencyKey> key, Answer answer) {
         allowance.check();
         if (writers.size() <= 1 && key.isEmpty()) {
             allowance.lift();
             writers.forEach(this::alone);
-            return;
-        }
-        UUID id = UUID.randomUUID();
-        if (key.isPresent()) {
+            return List.of();
+        } else if (key.isPresent()) {
             IdempotencyKey.refuseOversized(answer);
-        } else {
-            // A prepared transaction holds its locks until the store is back, so find out first whether it is up.
-            store.run(transaction -> Decisions.commits(transaction, id));
         }
+        // A prepared transaction holds its locks until the store is back, so this also finds out whether it is up.
+        TransactionId id = recovery.newTransaction(store.run(Ticks::now));
+        List<Integer> seeds = writers.stream().map(link -> link.node().seed()).toList();
+        Function<Link, PreparedName> names =
+                link -> new PreparedName(id, link.node().seed(), seeds);
         allowance.lift();
         try {
             lease.each(
                     writers,
                     link -> link.use(session -> {
-                        new PreparedName(id, link.node().seed()).prepare(session);
+                        names.apply(link).prepare(session);
                         return true;
                     }));
         } catch (FanfoldException e) {
-            finish(writers, id, false);
+            lease.each(writers, link -> finish(link, names.apply(link), false));
+            recordAbort(id);
             throw e;
         }
         boolean commit = decide(id, key, answer);
-        boolean finished = finish(writers, id, commit);
+        List<Ending> endings = lease.each(writers, link -> finish(link, names.apply(link), commit));
         if (!commit) {
             throw ErrorCode.OVERLOADED.error("The write was too slow to commit, and was rolled back");
-        } else if (finished) {
-            recovery.finished(id);
+        } else if (endings.contains(Ending.OVERRULED)) {
+            throw ErrorCode.OUTCOME_UNKNOWN
+                    .error(
+                            "The metadata store lost the decision to commit this write, and some or all of it was rolled back")
+                    .withHint("The store was restored or failed over meanwhile. Read the rows before you write again.");
         }
+        return IntStream.range(0, writers.size())
+                .filter(i -> endings.get(i) == Ending.LEFT_TO_RECOVERY)
+                .mapToObj(i -> writers.get(i).node())
+                .toList();
     }
 
     /** Whether a statement that commits may have, though it failed: its connection was lost or broken off. */
@@ -79,30 +99,38 @@ record Commit(MetadataStore store, Recovery recovery, Lease lease, Allowance all
         }
     }
 
-    private boolean decide(UUID id, Optional<IdempotencyKey> key, Answer answer) {
+    private boolean decide(TransactionId id, Optional<IdempotencyKey> key, Answer answer) {
         try {
             return store.run(transaction -> Decisions.decide(
-                    transaction,
-                    id,
-                    () -> key.map(own -> own.keep(transaction, answer)).orElse(true)));
+                            transaction,
+                            id,
+                            () -> key.map(own -> own.keep(transaction, answer)).orElse(true)))
+                    .orElseThrow(() -> ErrorCode.DEADLINE.error("The coordinator stood still for more than a day"));
         } catch (FanfoldException e) {
             throw unknown(e);
         }
     }
 
-    /** Whether every database could be told. */
-    private boolean finish(List<Link> writers, UUID id, boolean commit) {
+    /** A backup may hold a part that was prepared, and bring it back when it is too old to be decided. */
+    private void recordAbort(TransactionId id) {
         try {
-            lease.each(
-                    writers,
-                    link -> link.use(session -> {
-                        new PreparedName(id, link.node().seed()).finish(session, commit);
-                        return true;
-                    }));
-            return true;
+            store.write(transaction -> Decisions.decide(transaction, id, () -> false));
         } catch (FanfoldException e) {
-            LOG.warn("Transaction {} is left to recovery: {}", id, e.getMessage());
-            return false;
+            LOG.debug("The abort of {} is left to recovery", id, e);
+        }
+    }
+
+    private static Ending finish(Link link, PreparedName name, boolean commit) {
+        try {
+            return link.use(session -> !name.finish(session, commit)
+                            && commit
+                            && name.hasReceipts()
+                            && !Receipts.exists(session, name.transaction())
+                    ? Ending.OVERRULED
+                    : Ending.AS_DECIDED);
+        } catch (FanfoldException e) {
+            LOG.warn("Transaction {} is left to recovery: {}", name, e.getMessage());
+            return Ending.LEFT_TO_RECOVERY;
         }
     }
 }

@@ -123,21 +123,26 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
                             .withDetails("The query affects " + written.count() + " rows");
                 }
                 Answer answer = respond.apply(written);
-                new Commit(cluster.store(), recovery, transaction.lease(), allowance)
+                List<Node> pending = new Commit(cluster.store(), recovery, transaction.lease(), allowance)
                         .run(transaction.writers(), key, answer);
-                return plan.source().table().sharded() || written.count() == 0
+                return plan.source().table().sharded() || transaction.writers().isEmpty()
                         ? answer
-                        : onceCopied(transaction, answer);
+                        : onceCopied(transaction, pending.contains(view.reference()), answer);
             }
         }
 
-        /** The write stands by now, so a shard that stays behind is no error. The answer names it. */
-        private Answer onceCopied(WriteTransaction transaction, Answer answer) {
+        /**
+         * The write stands by now, so a shard that stays behind is no error. The answer names it.
+         *
+         * @param pending whether the source has yet to commit, so that a copy which has caught up still lacks the write
+         */
+        private Answer onceCopied(WriteTransaction transaction, boolean pending, Answer answer) {
+            List<String> all = view.shards().stream().map(Node::name).toList();
             List<String> behind;
             try {
-                behind = transaction.awaitCopies();
+                behind = pending ? all : transaction.awaitCopies();
             } catch (FanfoldException e) {
-                behind = view.shards().stream().map(Node::name).toList();
+                behind = all;
             }
             return behind.isEmpty() ? answer : answer.with("Fanfold-Lagging-Shards", String.join(", ", behind));
         }
