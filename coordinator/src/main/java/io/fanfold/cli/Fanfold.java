@@ -42,6 +42,9 @@ import picocli.CommandLine.ScopeType;
 public final class Fanfold {
     static final Path DEFAULT_FOLDER = Path.of(".fanfold");
 
+    /** What Kubernetes puts into FANFOLD_PORT in every pod, if the namespace has a Service named fanfold. */
+    private static final Pattern SERVICE_LINK = Pattern.compile("(tcp|udp|sctp)://.+:\\d+");
+
     private Fanfold() {}
 
     public static void main(String[] arguments) {
@@ -71,8 +74,14 @@ public final class Fanfold {
         }
         String value = System.getenv(
                 "FANFOLD_" + option.longestName().substring(2).replace('-', '_').toUpperCase(Locale.ROOT));
+        if (value == null
+                || value.isEmpty()
+                || (option.longestName().equals("--port")
+                        && SERVICE_LINK.matcher(value).matches())) {
+            return null;
+        }
         // Picocli would expand ${...} in a default.
-        return value == null || value.isEmpty() ? null : value.replace("${", "$${");
+        return value.replace("${", "$${");
     }
 
     static Duration duration(String text) {
