@@ -16,6 +16,7 @@ import io.fanfold.query.Routes;
 import io.fanfold.query.RowStream;
 import io.fanfold.query.plan.ReadPlan;
 import io.fanfold.query.syntax.Query;
+import io.fanfold.render.Bytes;
 import io.fanfold.render.CsvFormat;
 import io.fanfold.render.Workbook;
 import io.fanfold.topology.Topology;
@@ -32,6 +33,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -41,6 +43,7 @@ import org.slf4j.LoggerFactory;
 final class ExportRun {
     private static final Logger LOG = LoggerFactory.getLogger(ExportRun.class);
     private static final Duration HEARTBEAT = Duration.ofMillis(500);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
 
     private final MetadataStore store;
     private final ExportFolder folder;
@@ -63,7 +66,7 @@ final class ExportRun {
         try (allowance) {
             topology.attempt(allowance, view -> {
                 ReadPlan plan = job.request().plan(view);
-                return Routes.read(view, plan.source(), nodes -> write(plan, nodes));
+                return Routes.read(view, plan.source(), nodes -> writeInTurn(plan, nodes));
             });
         } catch (FanfoldException e) {
             failure = e.describe().substring(0, Math.min(e.describe().length(), 2000));
@@ -87,6 +90,21 @@ final class ExportRun {
         allowance.revoke(ErrorCode.OVERLOADED.error("The worker is shutting down"));
     }
 
+    /** Nobody is there to send a job again, so one that finds the memory in use by others starts again by itself. */
+    private boolean writeInTurn(ReadPlan plan, List<Node> nodes) {
+        boolean written = false;
+        while (!written) {
+            written = allowance.unlessRefused(1, () -> write(plan, nodes), refusal -> {
+                if (refusal.kind() != ErrorCode.OVERLOADED) {
+                    throw refusal;
+                }
+                LockSupport.parkNanos(RETRY_PAUSE.toNanos());
+                return false;
+            });
+        }
+        return true;
+    }
+
     private boolean write(ReadPlan plan, List<Node> nodes) {
         ExportRequest request = job.request();
         Query query = request.parse();
@@ -100,7 +118,9 @@ final class ExportRun {
                         StandardOpenOption.TRUNCATE_EXISTING)) {
             OutputStream out = Channels.newOutputStream(file);
             if (request.format() == ExportRequest.Format.CSV) {
-                new CsvFormat(plan.outputs(), request.separator(), !request.raw()).stream(counted(stream), out);
+                new CsvFormat(plan.outputs(), request.separator(), !request.raw())
+                        .write(Bytes.into(out), counted(stream))
+                        .flush();
             } else {
                 Workbook.write(plan.outputs(), counted(stream), out, Path.of(folder.file(job) + ".overflow"));
             }

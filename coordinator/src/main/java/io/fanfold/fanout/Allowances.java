@@ -2,17 +2,16 @@ package io.fanfold.fanout;
 
 import io.fanfold.background.Repeater;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 
 /** Hands out each request's time and memory, and breaks off the statements that outlast their request or their server. */
 public final class Allowances implements AutoCloseable {
     private static final Duration WATCH_INTERVAL = Duration.ofMillis(25);
 
     private final Duration timeout;
-    private final long memoryBytes;
-    private final AtomicLong charged = new AtomicLong();
+    private final MemoryPool memory;
     private final Set<Allowance> open = ConcurrentHashMap.newKeySet();
     private final Repeater watchdog =
             Repeater.start("watchdog", WATCH_INTERVAL, () -> open.forEach(Allowance::enforce));
@@ -20,7 +19,7 @@ public final class Allowances implements AutoCloseable {
     /** @param memoryBytes how much all requests together may hold, counted as it comes off the wire */
     public Allowances(Duration timeout, long memoryBytes) {
         this.timeout = timeout;
-        this.memoryBytes = memoryBytes;
+        memory = new MemoryPool(memoryBytes, open);
     }
 
     public Duration timeout() {
@@ -37,12 +36,22 @@ public final class Allowances implements AutoCloseable {
         return allowance;
     }
 
-    long memoryBytes() {
-        return memoryBytes;
+    /** Whether some request is waiting for its client now. */
+    public boolean awaitsClient() {
+        return open.stream().anyMatch(allowance -> allowance.client().isAwaited());
     }
 
-    boolean charge(long bytes) {
-        return charged.addAndGet(bytes) <= memoryBytes;
+    /** Ends the request with the slowest client, if any has a slow one. */
+    public void evictSlowestClient() {
+        open.stream()
+                .map(Allowance::client)
+                .filter(ClientPace::isSlow)
+                .min(Comparator.comparingDouble(ClientPace::bytesPerNano))
+                .ifPresent(ClientPace::giveWay);
+    }
+
+    MemoryPool memory() {
+        return memory;
     }
 
     void release(Allowance allowance) {

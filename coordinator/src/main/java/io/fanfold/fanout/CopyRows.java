@@ -9,16 +9,22 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyOut;
 import org.postgresql.core.BaseConnection;
 
-/** The rows of one query, read from {@code COPY} in text format: one snapshot, one row in memory at a time. */
+/**
+ * The rows of one query, read from {@code COPY} in text format: one snapshot, one row in memory at a time. A large row
+ * counts against the request's memory until the next is asked for, so the caller must have let go of it by then.
+ */
 public final class CopyRows implements Iterator<Row> {
     private final Link link;
+    private final Allowance allowance;
     private final CopyOut copy;
     private final int columns;
     private boolean finished;
     private byte @Nullable [] pending;
+    private long lastRowCost;
 
-    CopyRows(Link link, BaseConnection connection, Sql query, int columns) {
+    CopyRows(Link link, Allowance allowance, BaseConnection connection, Sql query, int columns) {
         this.link = link;
+        this.allowance = allowance;
         this.columns = columns;
         try {
             copy = connection.getCopyAPI().copyOut("COPY (" + query.inline() + ") TO STDOUT");
@@ -30,12 +36,9 @@ public final class CopyRows implements Iterator<Row> {
     @Override
     public boolean hasNext() {
         if (pending == null && !finished) {
-            try {
-                pending = copy.readFromCopy();
-            } catch (SQLException e) {
-                throw link.explain(SqlErrors.translate(link.node().database().label(), e));
-            }
-            finished = pending == null;
+            allowance.release(lastRowCost);
+            lastRowCost = 0;
+            finished = !link.explained(this::read);
         }
         return pending != null;
     }
@@ -62,11 +65,22 @@ public final class CopyRows implements Iterator<Row> {
             }
             start = end + 1;
         }
+        lastRowCost = Messages.streamedRowCost(line.length);
+        allowance.release(lastRowCost);
         return new Row(link.index(), fields);
     }
 
     boolean isFinished() {
         return finished;
+    }
+
+    private boolean read() {
+        try {
+            pending = copy.readFromCopy();
+            return pending != null;
+        } catch (SQLException e) {
+            throw SqlErrors.translate(link.node().database().label(), e);
+        }
     }
 
     private static byte[] unescape(byte[] line, int start, int end) {

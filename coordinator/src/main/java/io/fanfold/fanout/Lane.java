@@ -5,7 +5,7 @@ public enum Lane {
     /** Requests that end within their deadline. Its size is {@code --pool-size}. */
     REQUEST(0),
     /** Reads that stream for as long as a client takes. */
-    STREAM(4),
+    STREAM(16),
     EXPORT(4),
     /** Single statements. Their thread waits for nothing else meanwhile, so it may hold connections of other lanes. */
     ERRAND(4);

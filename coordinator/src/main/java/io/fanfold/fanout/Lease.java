@@ -39,6 +39,10 @@ public final class Lease implements AutoCloseable {
         }
     }
 
+    public Allowance allowance() {
+        return allowance;
+    }
+
     public List<Link> links() {
         return links;
     }
@@ -68,9 +72,9 @@ public final class Lease implements AutoCloseable {
             });
         }
         if (allowance.traces() == null) {
-            Wire.overlap(tasks, allowance);
+            Wire.overlap(tasks);
         } else {
-            tasks.forEach(task -> Wire.overlap(List.of(task), allowance));
+            tasks.forEach(task -> Wire.overlap(List.of(task)));
         }
         for (RuntimeException failure : failures) {
             if (failure != null) {

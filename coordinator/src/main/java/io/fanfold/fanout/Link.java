@@ -7,7 +7,6 @@ import io.fanfold.error.FanfoldException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +22,7 @@ public final class Link {
     private final Node node;
     private final int index;
     private final Allowance allowance;
+    private final @Nullable Allowance payer;
     private final Session session;
     private final BaseConnection driver;
     private boolean broken;
@@ -33,6 +33,8 @@ public final class Link {
         this.node = node;
         this.index = index;
         this.allowance = allowance;
+        // An errand's few rows are dropped at once, and a long job may run any number of errands.
+        payer = lane == Lane.ERRAND ? null : allowance;
         session = new Session(node.database().label(), node.borrow(lane, allowance));
         try {
             driver = session.connection().unwrap(BaseConnection.class);
@@ -62,7 +64,7 @@ public final class Link {
     /** Starts a query whose rows the server sends as fast as they are taken. The link can do nothing else meanwhile. */
     public CopyRows stream(Sql query, int columns) {
         long start = System.nanoTime();
-        copy = use(unused -> new CopyRows(this, driver, query, columns));
+        copy = use(unused -> new CopyRows(this, allowance, driver, query, columns));
         note(query, -1, start);
         return copy;
     }
@@ -70,29 +72,33 @@ public final class Link {
     /** Works with the connection itself. */
     public <T> T use(Function<Session, T> work) {
         allowance.check();
+        return explained(() -> work.apply(session));
+    }
+
+    <T> T explained(Supplier<T> work) {
         try {
-            return work.apply(session);
+            return Wire.charging(payer, work);
         } catch (FanfoldException e) {
             throw explain(e);
         }
     }
 
     /** Why a statement really failed, given what the driver said. */
-    FanfoldException explain(FanfoldException failure) {
+    private FanfoldException explain(FanfoldException failure) {
         node.tally().errors().increment();
         if (failure.kind() == ErrorCode.UNREACHABLE || failure.kind() == ErrorCode.DEADLINE) {
             allowance.check();
         }
-        if (failure.kind() == ErrorCode.UNREACHABLE) {
+        FanfoldException refusal = allowance.refusal();
+        if (failure.kind() == ErrorCode.UNREACHABLE && refusal != null) {
+            return refusal;
+        } else if (failure.kind() == ErrorCode.UNREACHABLE) {
             node.suspect();
-        }
-        if (failure.code().equals("40P01")) {
+        } else if (SqlErrors.isDeadlock(failure)) {
             // Its transaction is rolled back, so like one with a stale view it can simply run again.
             return ErrorCode.STALE_VIEW.error("The request keeps losing deadlocks on " + session.label());
-        }
-        // Names were checked against the catalog, so a migration has come between.
-        if (Set.of("42703", "42P01").contains(failure.code())
-                || failure.getMessage().contains("cached plan must not change")) {
+        } else if (SqlErrors.isOutdatedStatement(failure)) {
+            // Names were checked against the catalog, so a migration has come between.
             return ErrorCode.STALE_VIEW
                     .error("The schema on " + session.label() + " has changed")
                     .withDetails(failure.getMessage());

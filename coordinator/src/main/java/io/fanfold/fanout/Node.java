@@ -86,6 +86,12 @@ public final class Node implements AutoCloseable {
                 .sum();
     }
 
+    /** Whether all of the lane's connections are borrowed now. */
+    public boolean isBusy(Lane lane) {
+        HikariPool pool = pools.get(lane);
+        return pool != null && pool.getActiveConnections() >= lane.size(poolSize);
+    }
+
     /** Runs a little work on an {@link Lane#ERRAND} connection. */
     public <T> T errand(Allowance allowance, Function<Link, T> work) {
         try (Lease lease = new Lease(List.of(this), Lane.ERRAND, allowance)) {
@@ -181,9 +187,10 @@ public final class Node implements AutoCloseable {
 
     private HikariPool openPool(Lane lane) {
         PGSimpleDataSource source = database.dataSource();
-        // The driver makes room for a whole value before the socket has counted any of it.
-        source.setMaxResultBuffer("18percent");
         source.setSocketFactory(Wire.class.getName());
+        TlsWire.install(source);
+        // Each connection keeps the text of its statements, which a long URL makes long.
+        source.setPreparedStatementCacheSizeMiB(1);
         source.setPreferQueryMode(PreferQueryMode.EXTENDED_FOR_PREPARED);
         HikariConfig config = new HikariConfig();
         config.setDataSource(source);
@@ -193,9 +200,10 @@ public final class Node implements AutoCloseable {
         config.setConnectionTimeout(PROBE_PATIENCE.toMillis());
         config.setValidationTimeout(1000);
         config.setInitializationFailTimeout(-1);
+        config.setExceptionOverride(new KeepLiveConnections());
         // The timeout frees the locks of a coordinator that freezes within a transaction.
         config.setConnectionInitSql(Database.SESSION_SETTINGS
-                + "; SET jit = off; SET idle_in_transaction_session_timeout = "
+                + "; SET jit = off; SET client_min_messages = error; SET idle_in_transaction_session_timeout = "
                 + (lane == Lane.REQUEST ? requestTimeout.plusSeconds(5).toMillis() : 0) + "; " + identity.check());
         config.validate();
         return new HikariPool(config);

@@ -1,5 +1,6 @@
 package io.fanfold.fanout;
 
+import io.fanfold.error.FanfoldException;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -8,6 +9,7 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Supplier;
 import javax.net.SocketFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * <p>JDBC has no call that sends a statement without waiting for its answer, and a thread for each shard would cost
  * two context switches a statement. So when the driver has sent a statement and is about to wait, the socket first
  * starts the next database's statement, on the same stack. The answers are then read as the stack unwinds. The socket
- * also counts what it reads against the request's memory.
+ * also charges the {@link Messages} that it reads to the request's memory.
  */
 public final class Wire extends SocketFactory {
     private static final ThreadLocal<Turn> TURN = ThreadLocal.withInitial(Turn::new);
@@ -33,10 +35,8 @@ public final class Wire extends SocketFactory {
     }
 
     /** Runs the tasks so that their waits overlap. They must not throw. */
-    static void overlap(List<Runnable> tasks, Allowance payer) {
+    static void overlap(List<Runnable> tasks) {
         Turn turn = TURN.get();
-        Allowance outerPayer = turn.payer;
-        turn.payer = payer;
         try {
             for (int from = 0; from < tasks.size(); from += DEEPEST_NESTING) {
                 nest(
@@ -45,8 +45,19 @@ public final class Wire extends SocketFactory {
                                 .iterator());
             }
         } finally {
-            turn.payer = outerPayer;
             turn.beforeWaiting = null;
+        }
+    }
+
+    /** Runs the work with what it reads charged to {@code payer}. */
+    static <T> T charging(@Nullable Allowance payer, Supplier<T> work) {
+        Turn turn = TURN.get();
+        Allowance outerPayer = turn.payer;
+        turn.payer = payer;
+        try {
+            return work.get();
+        } finally {
+            turn.payer = outerPayer;
         }
     }
 
@@ -61,12 +72,7 @@ public final class Wire extends SocketFactory {
 
     @Override
     public Socket createSocket() {
-        return new Socket() {
-            @Override
-            public InputStream getInputStream() throws IOException {
-                return new Input(super.getInputStream());
-            }
-        };
+        return new PlainSocket();
     }
 
     @Override
@@ -91,7 +97,24 @@ public final class Wire extends SocketFactory {
         throw new UnsupportedOperationException("The driver connects its own sockets");
     }
 
-    private static final class Input extends FilterInputStream {
+    /** A socket that carries the protocol itself, until {@link TlsWire} is laid over it. */
+    static final class PlainSocket extends Socket {
+        private boolean encrypted;
+
+        void encrypt() {
+            encrypted = true;
+        }
+
+        @Override
+        public InputStream getInputStream() throws IOException {
+            return encrypted ? super.getInputStream() : new Input(super.getInputStream());
+        }
+    }
+
+    static final class Input extends FilterInputStream {
+        private final Messages messages = new Messages();
+        private boolean begun;
+
         Input(InputStream socket) {
             super(socket);
         }
@@ -110,11 +133,28 @@ public final class Wire extends SocketFactory {
                 turn.beforeWaiting = null;
                 others.run();
             }
-            int count = in.read(buffer, offset, length);
-            if (turn.payer != null && !turn.payer.tryCharge(count)) {
-                throw new IOException("The request has no memory left");
+            int count = in.read(buffer, offset, messages.readable(length));
+            // The answer to a request for TLS is one letter, and no message.
+            int from = !begun && count > 0 && (buffer[offset] == 'N' || buffer[offset] == 'S') ? offset + 1 : offset;
+            begun = true;
+            Allowance payer = turn.payer;
+            long cost = messages.scan(buffer, from, offset + count, payer == null ? 0 : payer.rowWeight());
+            if (payer != null && cost > 0) {
+                pay(payer, cost);
             }
             return count;
+        }
+
+        private static void pay(Allowance payer, long cost) throws IOException {
+            // The request's other statements have no use for their rows once one has been refused.
+            if (payer.refusal() != null) {
+                throw new IOException("The request has no memory left");
+            }
+            try {
+                payer.charge(cost);
+            } catch (FanfoldException e) {
+                throw new IOException(e);
+            }
         }
     }
 }

@@ -116,7 +116,7 @@ public final class ChangeApi implements AutoCloseable {
                     "This coordinator is sending " + MOST_STREAMS + " streams of changes already");
         }
         exchange.context().contentType("text/event-stream; charset=utf-8").header("Cache-Control", "no-store");
-        OutputStream out = exchange.context().res().getOutputStream();
+        OutputStream out = exchange.uncompressedOutput();
         try (FeedSubscriber subscriber = new FeedSubscriber(store, from)) {
             follow(subscriber, out);
         } catch (FanfoldException e) {

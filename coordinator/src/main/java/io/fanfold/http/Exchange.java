@@ -12,6 +12,7 @@ import io.fanfold.database.Json;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
+import io.fanfold.fanout.ClientPace;
 import io.fanfold.query.syntax.Parameter;
 import io.fanfold.render.Bytes;
 import io.fanfold.write.Answer;
@@ -19,10 +20,14 @@ import io.javalin.http.Context;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
+import org.eclipse.jetty.io.EndPoint;
 
 /** One request and its response, with the request's time and memory. */
 record Exchange(Context context, Allowance allowance) {
@@ -63,9 +68,9 @@ record Exchange(Context context, Allowance allowance) {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             byte[] buffer = new byte[stated < 0 ? 8192 : (int) Math.min(stated + 1, 65_536)];
             // Charged as it arrives, and twice, because a write copies its body on the way to the shards.
-            for (int count = stream.read(buffer);
+            for (int count = receive(stream, buffer);
                     count > 0 && bytes.size() <= LARGEST_BODY;
-                    count = stream.read(buffer)) {
+                    count = receive(stream, buffer)) {
                 allowance.check();
                 allowance.charge(2L * count);
                 bytes.write(buffer, 0, count);
@@ -123,15 +128,45 @@ record Exchange(Context context, Allowance allowance) {
     }
 
     void send(int status, String contentType, byte[] body) throws IOException {
-        context.status(status).contentType(contentType).outputStream().write(body);
+        output(status, contentType).write(body);
     }
 
     void send(int status, String contentType, Bytes body) throws IOException {
-        body.drainTo(context.status(status).contentType(contentType).outputStream());
+        body.drainTo(output(status, contentType));
     }
 
     void send(Answer answer) throws IOException {
         answer.headers().forEach(context::header);
-        context.status(answer.status()).outputStream().write(answer.body());
+        new ClientOutput(this, context.status(answer.status()).outputStream()).write(answer.body());
+    }
+
+    /** The body, compressed if the client takes that. */
+    OutputStream output(int status, String contentType) {
+        return new ClientOutput(
+                this, context.status(status).contentType(contentType).outputStream());
+    }
+
+    OutputStream uncompressedOutput() throws IOException {
+        return new ClientOutput(this, context.res().getOutputStream());
+    }
+
+    /** Runs a blocking read or write, which ends after {@code patience}, or sooner if others need the request's place. */
+    int awaitClient(Duration patience, ClientPace.Transfer transfer) throws IOException {
+        EndPoint socket = ServletContextRequest.getServletContextRequest(context.req())
+                .getConnectionMetaData()
+                .getConnection()
+                .getEndPoint();
+        long idleTimeout = socket.getIdleTimeout();
+        try {
+            // An idle timeout ends a read and, unlike closing, leaves the connection able to carry the error.
+            return allowance.client().await(transfer, patience, () -> socket.setIdleTimeout(1));
+        } catch (FanfoldException e) {
+            socket.setIdleTimeout(idleTimeout);
+            throw e;
+        }
+    }
+
+    private int receive(InputStream stream, byte[] buffer) throws IOException {
+        return awaitClient(allowance.timeLeft(), () -> stream.read(buffer));
     }
 }

@@ -120,7 +120,7 @@ public record ExportApi(Exports exports) {
                             "attachment; filename=\"" + job.request().table().replaceAll("[^\\w.-]", "_") + "."
                                     + format.extension() + "\"");
             context.res().setContentLengthLong(part.getLength());
-            WritableByteChannel out = Channels.newChannel(context.res().getOutputStream());
+            WritableByteChannel out = Channels.newChannel(exchange.uncompressedOutput());
             for (long sent = 0, step = 1;
                     sent < part.getLength() && step > 0 && context.method().equals(HandlerType.GET);
                     sent += step) {

@@ -10,10 +10,14 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import org.eclipse.jetty.http.HttpField;
+import org.eclipse.jetty.http.HttpFields;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.NetworkConnectionLimit;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.SecureRequestCustomizer;
@@ -30,9 +34,17 @@ public final class HttpServer implements AutoCloseable {
     /** Enough for a filter with 10,000 IDs. */
     private static final int LARGEST_HEAD = 256 << 10;
 
+    /** A connection keeps its parser's buffers, so after a head of this size it is closed. */
+    private static final int LARGEST_KEPT_HEAD = 8 << 10;
+
+    private static final int HEAP_PER_CONNECTION = 64 << 10;
+    /** With Java's 50, the kernel drops part of a burst of connections, and their clients try again seconds later. */
+    private static final int ACCEPT_QUEUE = 4096;
+
     private static final Duration DRAIN = Duration.ofSeconds(30);
 
     private final Javalin javalin;
+    private final Connections connections;
 
     /** @param corsOrigins the origins whose pages may call the API; none by default */
     public record Settings(
@@ -58,15 +70,16 @@ public final class HttpServer implements AutoCloseable {
             config.jetty.modifyHttpConfiguration(http -> {
                 http.setRequestHeaderSize(LARGEST_HEAD);
                 http.setSendServerVersion(false);
+                // This cache takes 100 KB for each connection.
+                http.setHeaderCacheSize(0);
+                http.addCustomizer(HttpServer::closeAfterLargeHead);
             });
             config.jetty.modifyServer(server -> {
                 server.setStopTimeout(DRAIN.toMillis());
                 server.insertHandler(new GracefulHandler());
                 server.setErrorHandler(new JsonErrors());
             });
-            settings.keystore()
-                    .ifPresent(keystore ->
-                            config.jetty.addConnector((server, http) -> secure(server, http, settings, keystore)));
+            config.jetty.addConnector((server, http) -> connector(server, http, settings));
             if (!settings.corsOrigins().isEmpty()) {
                 config.bundledPlugins.enableCors(cors -> cors.addRule(rule -> {
                     settings.corsOrigins().forEach(rule::allowHost);
@@ -85,6 +98,8 @@ public final class HttpServer implements AutoCloseable {
                     .withHint("If another program has that port, choose one with --port.")
                     .causedBy(e);
         }
+        connections =
+                new Connections((ServerConnector) javalin.jettyServer().server().getConnectors()[0], router.timeout());
     }
 
     public int port() {
@@ -93,19 +108,44 @@ public final class HttpServer implements AutoCloseable {
 
     @Override
     public void close() {
-        javalin.stop();
+        try (connections) {
+            javalin.stop();
+        }
     }
 
-    private static ServerConnector secure(Server server, HttpConfiguration http, Settings settings, Keystore keystore) {
+    private static ServerConnector connector(Server server, HttpConfiguration http, Settings settings) {
+        ServerConnector connector = settings.keystore()
+                .map(keystore -> secure(server, http, keystore))
+                .orElseGet(() -> new ServerConnector(server, new HttpConnectionFactory(http)));
+        connector.setHost(settings.host());
+        connector.setPort(settings.port());
+        connector.setAcceptQueueSize(ACCEPT_QUEUE);
+        // Jetty's way to close idle connections is a short timeout on all of them, which also ends requests under way.
+        connector.setShutdownIdleTimeout(-1);
+        connector.addBean(
+                new NetworkConnectionLimit((int) (Runtime.getRuntime().maxMemory() / HEAP_PER_CONNECTION), connector));
+        return connector;
+    }
+
+    private static Request closeAfterLargeHead(Request request, HttpFields.Mutable responseHeaders) {
+        int length = Objects.requireNonNullElse(request.getHttpURI().getPathQuery(), "")
+                .length();
+        for (HttpField header : request.getHeaders()) {
+            length += header.getName().length() + header.getValue().length();
+        }
+        if (length > LARGEST_KEPT_HEAD) {
+            responseHeaders.put(HttpFields.CONNECTION_CLOSE);
+        }
+        return request;
+    }
+
+    private static ServerConnector secure(Server server, HttpConfiguration http, Keystore keystore) {
         SslContextFactory.Server tls = new SslContextFactory.Server();
         tls.setKeyStorePath(keystore.file().toAbsolutePath().toString());
         tls.setKeyStorePassword(new String(keystore.password()));
         // Probes and load balancers call by address, which the certificate does not name.
         http.addCustomizer(new SecureRequestCustomizer(false));
-        ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
-        connector.setHost(settings.host());
-        connector.setPort(settings.port());
-        return connector;
+        return new ServerConnector(server, tls, new HttpConnectionFactory(http));
     }
 
     /** What Jetty refuses by itself gets the same kind of body as every other error. */

@@ -1,6 +1,7 @@
 package io.fanfold.http;
 
 import io.fanfold.error.ErrorCode;
+import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Row;
 import io.fanfold.query.plan.Output;
 import io.fanfold.query.plan.Plan;
@@ -75,9 +76,9 @@ enum Representation {
         }
     }
 
-    Bytes render(List<Output> outputs, List<Row> rows) {
+    Bytes render(List<Output> outputs, List<Row> rows, Allowance allowance) {
         check(rows.size());
-        Bytes body = new Bytes(1024);
+        Bytes body = Bytes.chargedTo(allowance);
         if (this == OBJECT) {
             rowFormat(outputs).row(body, rows.get(0), true);
             return body;

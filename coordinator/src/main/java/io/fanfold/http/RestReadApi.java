@@ -4,6 +4,7 @@ import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Lane;
 import io.fanfold.fanout.Node;
+import io.fanfold.fanout.Row;
 import io.fanfold.query.Aggregation;
 import io.fanfold.query.Count;
 import io.fanfold.query.Page;
@@ -15,11 +16,14 @@ import io.fanfold.query.plan.Plan;
 import io.fanfold.query.plan.ReadPlan;
 import io.fanfold.query.syntax.Query;
 import io.fanfold.render.Bytes;
+import io.fanfold.render.RowFormat;
 import io.fanfold.topology.Topology;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -30,15 +34,21 @@ public record RestReadApi(Topology topology) {
 
     /** A read with no limit is first tried as a page of this size, because most are small. */
     private static final int TRIAL_ROWS = 149;
+    /** The share of the coordinator's memory for rows at which that try gives way to a stream. */
+    private static final double TRIAL_SHARE = 0.25;
+    /** The shards' groups are copied into the statement that combines them. */
+    private static final int GROUP_COPIES = 2;
 
-    private static final Pattern RANGE = Pattern.compile("(?:items=)?(\\d{1,15})-(\\d{0,15})");
+    private static final Pattern RANGE = Pattern.compile("(?i:items=)?(\\d{1,15})-(\\d{0,15})");
+    /** HTTP has a server ignore a range in a unit that it does not know. */
+    private static final Pattern FOREIGN_RANGE = Pattern.compile("(?!(?i:items)=)[\\w!#$%&'*+.^`|~-]+=.*");
 
     private record Window(long offset, OptionalLong limit) {
         /** The part of the query's window that the {@code Range} header also covers. */
         static Window of(Query query, String range) {
             long offset = query.offset();
             long end = query.limit().isPresent() ? offset + query.limit().getAsLong() : Long.MAX_VALUE;
-            if (!range.isEmpty()) {
+            if (!range.isEmpty() && !FOREIGN_RANGE.matcher(range.strip()).matches()) {
                 Matcher bounds = RANGE.matcher(range.strip());
                 if (!bounds.matches()
                         || (!bounds.group(2).isEmpty()
@@ -69,16 +79,12 @@ public record RestReadApi(Topology topology) {
         }
     }
 
-    private void read(Exchange exchange) throws IOException {
+    private void read(Exchange exchange) {
         Read read = new Read(exchange);
-        try {
-            topology.attempt(exchange.allowance(), view -> {
-                Plan plan = Plan.of(view, exchange.table(), read.query, read.representation.format());
-                return Routes.read(view, plan.source(), nodes -> read.answer(plan, nodes));
-            });
-        } catch (UncheckedIOException e) {
-            throw e.getCause();
-        }
+        topology.attempt(exchange.allowance(), view -> {
+            Plan plan = Plan.of(view, exchange.table(), read.query, read.representation.format());
+            return Routes.read(view, plan.source(), nodes -> read.answer(plan, nodes));
+        });
     }
 
     private static final class Read {
@@ -101,6 +107,7 @@ public record RestReadApi(Topology topology) {
         boolean answer(Plan plan, List<Node> nodes) {
             try {
                 if (plan instanceof AggregatePlan aggregate) {
+                    exchange.allowance().weighRows(GROUP_COPIES);
                     send(
                             plan,
                             Aggregation.read(aggregate, nodes, window.offset(), window.limit(), exchange.allowance()));
@@ -114,54 +121,74 @@ public record RestReadApi(Topology topology) {
         }
 
         private void answerWithRows(ReadPlan plan, List<Node> nodes) throws IOException {
-            Count count = preferences.count();
-            long limit = window.limit().orElse(Long.MAX_VALUE);
-            boolean small = limit <= PageReader.LARGEST_PAGE;
-            if (!head || count != Count.EXACT) {
-                Page page = new PageReader(plan, nodes, count, exchange.allowance())
-                        .read(window.offset(), small ? (int) limit : TRIAL_ROWS + 1, false);
-                if (small || page.rows().size() <= TRIAL_ROWS) {
-                    send(plan, page);
+            long heldBefore = exchange.allowance().heldBytes();
+            Optional<Page> page = head && preferences.count() == Count.EXACT ? Optional.empty() : tryPage(plan, nodes);
+            if (page.isPresent()) {
+                send(plan, page.get());
+                return;
+            }
+            exchange.allowance().releaseSince(heldBefore);
+            if (head || representation == Representation.OBJECT) {
+                OptionalLong total = new PageReader(plan, nodes, Count.EXACT, exchange.allowance())
+                        .read(0, 0, false)
+                        .total();
+                long rows = window.rowsOf(total.orElseThrow());
+                representation.check(rows);
+                if (head) {
+                    exchange.send(describe(rows, total), representation.contentType(), new byte[0]);
                     return;
                 }
             }
             // Content-Range comes before the rows, so they are counted first, in the snapshot that they are read in.
-            if (head || representation == Representation.OBJECT) {
-                long total = new PageReader(plan, nodes, Count.EXACT, exchange.allowance())
-                        .read(0, 0, false)
-                        .total()
-                        .orElseThrow();
-                representation.check(window.rowsOf(total));
-                exchange.send(
-                        describe(window.rowsOf(total), OptionalLong.of(total)),
-                        representation.contentType(),
-                        new byte[0]);
-                return;
-            }
             try (RowStream rows = new RowStream(
                     plan, nodes, Count.EXACT, Lane.STREAM, exchange.allowance(), window.offset(), window.limit())) {
                 exchange.allowance().lift();
-                exchange.context()
-                        .status(describe(window.rowsOf(rows.total().orElseThrow()), rows.total()))
-                        .contentType(representation.contentType());
-                stream(plan, rows);
+                send(plan, rows, window.rowsOf(rows.total().orElseThrow()), rows.total());
             }
         }
 
-        /** A failure from here on must not be tried again, because rows have gone out. */
-        private void stream(ReadPlan plan, RowStream rows) throws IOException {
-            try {
-                representation.rowFormat(plan.outputs()).stream(
-                        rows, exchange.context().outputStream());
-            } catch (FanfoldException e) {
-                exchange.context().res().flushBuffer();
-                throw ErrorCode.DATABASE_FAULT.error(e.getMessage());
-            }
+        /** The whole answer, unless it has too many rows or too large ones for a page. */
+        private Optional<Page> tryPage(ReadPlan plan, List<Node> nodes) {
+            long limit = window.limit().orElse(Long.MAX_VALUE);
+            boolean small = limit <= PageReader.LARGEST_PAGE;
+            // Slow clients can hold the connections for streams for long, so then whatever can be a page is one.
+            int most = small
+                    ? (int) limit
+                    : nodes.stream().anyMatch(node -> node.isBusy(Lane.STREAM)) ? PageReader.LARGEST_PAGE : TRIAL_ROWS;
+            PageReader reader = new PageReader(plan, nodes, preferences.count(), exchange.allowance());
+            return exchange.allowance()
+                    .unlessRefused(
+                            small ? 1 : TRIAL_SHARE,
+                            () -> Optional.of(reader.read(window.offset(), small ? most : most + 1, false))
+                                    .filter(page -> page.rows().size() <= most),
+                            refusal -> Optional.empty());
         }
 
         private void send(Plan plan, Page page) throws IOException {
-            Bytes body = representation.render(plan.outputs(), page.rows());
-            exchange.send(describe(page.rows().size(), page.total()), representation.contentType(), body);
+            send(plan, page.rows().iterator(), page.rows().size(), page.total());
+        }
+
+        private void send(Plan plan, Iterator<Row> rows, long count, OptionalLong total) throws IOException {
+            representation.check(count);
+            Bytes body = Bytes.into(exchange.output(describe(count, total), representation.contentType()));
+            RowFormat format = representation.rowFormat(plan.outputs());
+            try {
+                if (representation == Representation.OBJECT) {
+                    format.row(body, rows.next(), true);
+                } else {
+                    format.write(body, rows);
+                }
+                body.flush();
+            } catch (FanfoldException e) {
+                if (body.flushed() == 0) {
+                    throw e;
+                }
+                // Rows have gone out, so the read must not be tried again.
+                if (!exchange.context().res().isCommitted()) {
+                    exchange.context().res().flushBuffer();
+                }
+                throw ErrorCode.DATABASE_FAULT.error(e.getMessage());
+            }
         }
 
         /** Sets the headers, and returns the status. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
+import io.fanfold.fanout.Allowance;
 import io.fanfold.query.Count;
 import io.fanfold.query.plan.Plan;
 import io.fanfold.query.syntax.Field;
@@ -108,14 +109,18 @@ public record RestWriteApi(Topology topology, Writes writes) {
                     request,
                     key,
                     exchange.allowance(),
-                    written -> answer(request, written, preferences, representation)));
+                    written -> answer(request, written, preferences, representation, exchange.allowance())));
         } catch (FanfoldException e) {
             throw BadCell.locate(e, request, topology.view(), exchange.allowance());
         }
     }
 
     private static Answer answer(
-            WriteRequest request, Written written, Preferences preferences, Representation representation) {
+            WriteRequest request,
+            Written written,
+            Preferences preferences,
+            Representation representation,
+            Allowance allowance) {
         representation.check(written.count());
         boolean inserted = request.verb() == WriteRequest.Verb.INSERT;
         Map<String, String> headers = new LinkedHashMap<>(preferences.appliedHeader());
@@ -128,7 +133,9 @@ public record RestWriteApi(Topology topology, Writes writes) {
             return new Answer(
                     inserted ? 201 : 200,
                     headers,
-                    representation.render(written.outputs(), written.rows()).toArray());
+                    representation
+                            .render(written.outputs(), written.rows(), allowance)
+                            .toArray());
         } else if (written.rows().size() == 1) {
             headers.put(
                     "Location",

@@ -10,10 +10,12 @@ import io.javalin.http.Context;
 import io.javalin.http.HandlerType;
 import io.javalin.http.HttpResponseException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
@@ -24,6 +26,9 @@ import org.slf4j.LoggerFactory;
 /** The routes, and what every one of them goes through: the token, the limit on concurrency, the deadline, and errors. */
 public final class Router {
     static final int MOST_CONCURRENT_REQUESTS = 256;
+
+    /** Each character of a query string can become a node of its syntax tree, and SQL for every shard. */
+    private static final int QUERY_COPIES = 16;
 
     private static final String REQUEST_ID = "X-Request-Id";
     private static final Pattern CLIENT_ID = Pattern.compile("[\\w.:-]{1,100}");
@@ -36,7 +41,7 @@ public final class Router {
     private final AtomicLong requests = new AtomicLong();
     private final Allowances allowances;
     private final List<Route> routes = new ArrayList<>();
-    private final Semaphore places = new Semaphore(MOST_CONCURRENT_REQUESTS);
+    private final Places places;
 
     @FunctionalInterface
     interface Endpoint {
@@ -60,6 +65,11 @@ public final class Router {
         accessLog = settings.accessLog();
         this.metrics = metrics;
         this.allowances = allowances;
+        places = new Places(MOST_CONCURRENT_REQUESTS, allowances);
+    }
+
+    Duration timeout() {
+        return allowances.timeout();
     }
 
     /** A GET route answers HEAD too. */
@@ -72,14 +82,19 @@ public final class Router {
 
     void install(RoutesConfig config) {
         routes.forEach(route -> config.addHttpHandler(route.method(), route.path(), context -> serve(route, context)));
-        config.exception(
-                HttpResponseException.class,
-                (e, context) -> fail(
-                        context,
-                        e.getStatus() == 405
-                                ? ErrorCode.METHOD_NOT_ALLOWED.error(
-                                        context.method() + " is not supported on " + context.path())
-                                : ErrorCode.UNKNOWN_PATH.error("There is nothing at " + context.path())));
+        config.exception(HttpResponseException.class, Router::unrouted);
+    }
+
+    private static void unrouted(HttpResponseException refusal, Context context) {
+        if (refusal.getStatus() == 405) {
+            // Javalin's only detail is the list of the path's methods.
+            context.header("Allow", String.join(", ", refusal.getDetails().values()));
+            fail(
+                    context,
+                    ErrorCode.METHOD_NOT_ALLOWED.error(context.method() + " is not supported on " + context.path()));
+        } else {
+            fail(context, ErrorCode.UNKNOWN_PATH.error("There is nothing at " + context.path()));
+        }
     }
 
     private void serve(Route route, Context context) {
@@ -87,12 +102,14 @@ public final class Router {
         String given = context.header(REQUEST_ID);
         String id = given != null && CLIENT_ID.matcher(given).matches() ? given : idPrefix + requests.incrementAndGet();
         context.header(REQUEST_ID, id).header("X-Content-Type-Options", "nosniff");
-        boolean placed = route.access() != Tokens.Access.OPEN && places.tryAcquire();
+        boolean placed = false;
         try (Allowance allowance = allowances.open()) {
             tokens.require(route.access(), context.header("Authorization"));
-            if (!placed && route.access() != Tokens.Access.OPEN) {
-                throw ErrorCode.OVERLOADED.error(
-                        "The coordinator is serving " + MOST_CONCURRENT_REQUESTS + " requests already");
+            if (route.access() != Tokens.Access.OPEN) {
+                places.take();
+                placed = true;
+                allowance.charge((long) QUERY_COPIES
+                        * Objects.requireNonNullElse(context.queryString(), "").length());
             }
             route.endpoint().serve(new Exchange(context, allowance));
         } catch (FanfoldException e) {
@@ -105,14 +122,14 @@ public final class Router {
                         e.getMessage().replace('\n', ' '));
             }
             fail(context, e);
-        } catch (IOException e) {
+        } catch (IOException | UncheckedIOException e) {
             LOG.debug("The client went away", e);
         } catch (RuntimeException e) {
             LOG.error("{} {} {} failed", id, context.method(), route.path(), e);
             fail(context, ErrorCode.INTERNAL.error("Fanfold has a fault; the coordinator's log has it under " + id));
         } finally {
             if (placed) {
-                places.release();
+                places.giveBack();
             }
             long nanos = System.nanoTime() - start;
             metrics.record(route.method().name(), route.path(), context.statusCode(), nanos);

@@ -158,6 +158,8 @@ public record PageReader(ReadPlan plan, List<Node> nodes, Count count, Allowance
 
     private static Merge merge(ReadPlan plan, Lease lease) {
         return Merge.by(
-                plan, sql -> lease.on(lease.link(0), link -> link.query(sql)).get(0));
+                plan,
+                lease.allowance(),
+                sql -> lease.on(lease.link(0), link -> link.query(sql)).get(0));
     }
 }

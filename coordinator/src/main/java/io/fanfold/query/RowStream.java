@@ -42,8 +42,10 @@ public final class RowStream implements Iterator<Row>, AutoCloseable {
                     .<Iterator<Row>>map(order -> new Tournament(sources, order))
                     .orElseGet(() -> new BatchedMerge(
                             sources,
+                            allowance,
                             Merge.by(
                                     plan,
+                                    allowance,
                                     sql -> nodes.get(0)
                                             .errand(allowance, link -> link.query(sql))
                                             .get(0))));

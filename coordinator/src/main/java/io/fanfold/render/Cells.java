@@ -11,8 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes PostgreSQL's values as SpreadsheetML cells: typed where Excel can hold them exactly, and otherwise as text. */
 final class Cells {
-    static final int LONGEST_TEXT = 32_767;
-
+    private static final int LONGEST_TEXT = 32_767;
     private static final int MOST_DIGITS = 15;
     private static final byte[] EMPTY = ascii("<c/>");
     private static final byte[] NUMBER = ascii("<c><v>");
@@ -56,7 +55,7 @@ final class Cells {
                     case TIME -> digits(value, 0, 2) < 24 && serial(out.add(TIME), 0, microseconds(value, 0));
                     default -> false;
                 };
-        if (!typed && value.length > LONGEST_TEXT && new String(value, UTF_8).length() > LONGEST_TEXT) {
+        if (!typed && value.length > LONGEST_TEXT && endOfPart(value, 0) < value.length) {
             return false;
         } else if (!typed) {
             boolean spaced = value.length > 0 && (isSpace(value[0]) || isSpace(value[value.length - 1]));
@@ -67,6 +66,19 @@ final class Cells {
 
     static void heading(Bytes out, String name) {
         escape(out.add(HEADING), name.getBytes(UTF_8)).add(TEXT_END);
+    }
+
+    /** Where the longest part of the UTF-8 text ends that starts at {@code from} and fits a cell. Excel counts UTF-16. */
+    static int endOfPart(byte[] text, int from) {
+        int units = 0;
+        for (int i = from; i < text.length; i++) {
+            boolean continues = (text[i] & 0xC0) == 0x80;
+            units += continues ? 0 : (text[i] & 0xF8) == 0xF0 ? 2 : 1;
+            if (units > LONGEST_TEXT) {
+                return i;
+            }
+        }
+        return text.length;
     }
 
     private static boolean number(Bytes out, byte[] opening, byte[] text) {

@@ -1,15 +1,11 @@
 package io.fanfold.render;
 
 import io.fanfold.fanout.Row;
-import java.io.IOException;
-import java.io.OutputStream;
 import java.util.Iterator;
 import java.util.List;
 
 /** How a list of rows is written. */
 public interface RowFormat {
-    int FLUSH_BYTES = 64 << 10;
-
     void begin(Bytes out);
 
     void row(Bytes out, Row row, boolean first);
@@ -17,25 +13,15 @@ public interface RowFormat {
     void end(Bytes out);
 
     default Bytes write(Bytes out, List<Row> rows) {
-        begin(out);
-        for (int i = 0; i < rows.size(); i++) {
-            row(out, rows.get(i), i == 0);
-        }
-        end(out);
-        return out;
+        return write(out, rows.iterator());
     }
 
-    /** Writes rows as they come, holding few bytes at a time. */
-    default void stream(Iterator<Row> rows, OutputStream stream) throws IOException {
-        Bytes out = new Bytes(2 * FLUSH_BYTES);
+    default Bytes write(Bytes out, Iterator<Row> rows) {
         begin(out);
         for (boolean first = true; rows.hasNext(); first = false) {
             row(out, rows.next(), first);
-            if (out.size() >= FLUSH_BYTES) {
-                out.drainTo(stream);
-            }
         }
         end(out);
-        out.drainTo(stream);
+        return out;
     }
 }

@@ -31,6 +31,8 @@ public final class Workbook {
     /** Excel cannot read the ZIP64 entry that Java writes for a part of 4 GB. */
     private static final long SHEET_BYTES = 3L << 30;
 
+    private static final int BUFFER_BYTES = 64 << 10;
+
     private static final String XML = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";
     private static final String SCHEMAS = "http://schemas.openxmlformats.org/";
     private static final String MAIN = "xmlns=\"" + SCHEMAS + "spreadsheetml/2006/main\"";
@@ -48,17 +50,18 @@ public final class Workbook {
     private static final byte[] ROW_END = "</row>".getBytes(US_ASCII);
 
     private final ZipOutputStream zip;
-    private final Bytes out = new Bytes(2 * RowFormat.FLUSH_BYTES);
+    private final Bytes out;
     private final List<String> sheets = new ArrayList<>();
 
     private Workbook(ZipOutputStream zip) {
         this.zip = zip;
+        out = Bytes.into(zip);
     }
 
     /** @param spool a file for the overflow, which is there only while this call runs */
     public static void write(List<Output> outputs, Iterator<Row> rows, OutputStream target, Path spool)
             throws IOException {
-        OutputStream unclosed = new BufferedOutputStream(target, RowFormat.FLUSH_BYTES) {
+        OutputStream unclosed = new BufferedOutputStream(target, BUFFER_BYTES) {
             @Override
             public void close() throws IOException {
                 flush();
@@ -81,24 +84,38 @@ public final class Workbook {
         long overflowed = 0;
         try (DataOutputStream overflow = new DataOutputStream(new BufferedOutputStream(Files.newOutputStream(spool)))) {
             while (rows.hasNext()) {
-                Row row = rows.next();
-                series.beginRow();
-                for (int column = 0; column < kinds.length; column++) {
-                    if (!Cells.write(out, kinds[column], row.field(column))) {
-                        String cell = series.address(column);
-                        byte[] value = requireNonNull(row.field(column));
-                        overflow.writeUTF(cell);
-                        overflow.writeInt(value.length);
-                        overflow.write(value);
-                        overflowed++;
-                        text("[Too long for a cell: see the sheet Overflow, under " + cell + "]");
-                    }
-                }
-                out.add(ROW_END);
+                overflowed += writeRow(series, kinds, rows.next(), overflow);
             }
         }
         series.endSheet();
         return overflowed;
+    }
+
+    private int writeRow(Series series, ColumnType.Kind[] kinds, Row row, DataOutputStream overflow)
+            throws IOException {
+        int overflowed = 0;
+        series.beginRow();
+        for (int column = 0; column < kinds.length; column++) {
+            if (!Cells.write(out, kinds[column], row.field(column))) {
+                String cell = series.address(column);
+                overflow.writeUTF(cell);
+                spoolParts(requireNonNull(row.field(column)), overflow);
+                overflowed++;
+                text("[Too long for a cell: see the sheet Overflow, under " + cell + "]");
+            }
+        }
+        out.add(ROW_END);
+        return overflowed;
+    }
+
+    /** Writes each part that fills a cell with its length before it, and then a zero. */
+    private static void spoolParts(byte[] text, DataOutputStream overflow) throws IOException {
+        for (int from = 0, to; from < text.length; from = to) {
+            to = Cells.endOfPart(text, from);
+            overflow.writeInt(to - from);
+            overflow.write(text, from, to - from);
+        }
+        overflow.writeInt(0);
     }
 
     private void writeOverflow(long cells, Path spool) throws IOException {
@@ -109,15 +126,12 @@ public final class Workbook {
         try (DataInputStream overflow = new DataInputStream(new BufferedInputStream(Files.newInputStream(spool)))) {
             for (long i = 0; i < cells; i++) {
                 String cell = overflow.readUTF();
-                String value = new String(overflow.readNBytes(overflow.readInt()), UTF_8);
-                for (int from = 0, part = 1, to; from < value.length(); from = to, part++) {
-                    to = Math.min(from + Cells.LONGEST_TEXT, value.length());
-                    to -= Character.isHighSurrogate(value.charAt(to - 1)) ? 1 : 0;
+                for (int part = 1, length = overflow.readInt(); length > 0; part++, length = overflow.readInt()) {
                     series.beginRow();
                     text(cell);
                     Cells.write(
                             out, ColumnType.Kind.INTEGER, Integer.toString(part).getBytes(US_ASCII));
-                    text(value.substring(from, to));
+                    Cells.write(out, ColumnType.Kind.TEXT, overflow.readNBytes(length));
                     out.add(ROW_END);
                 }
             }
@@ -156,7 +170,7 @@ public final class Workbook {
 
     private void part(String name, String content) throws IOException {
         zip.putNextEntry(new ZipEntry(name));
-        out.add(XML + content).drainTo(zip);
+        out.add(XML + content).flush();
     }
 
     private static String override(String part, String type) {
@@ -174,7 +188,7 @@ public final class Workbook {
         private final List<String> header;
         private int count;
         private int row;
-        private long bytes;
+        private long startBytes;
 
         Series(String name, List<String> header) throws IOException {
             this.name = name;
@@ -183,12 +197,9 @@ public final class Workbook {
         }
 
         void beginRow() throws IOException {
-            if (row == SHEET_ROWS || bytes > SHEET_BYTES) {
+            if (row == SHEET_ROWS || out.flushed() - startBytes > SHEET_BYTES) {
                 endSheet();
                 beginSheet();
-            } else if (out.size() >= RowFormat.FLUSH_BYTES) {
-                bytes += out.size();
-                out.drainTo(zip);
             }
             out.add(ROW).addNumber(++row).add('"').add('>');
         }
@@ -201,14 +212,14 @@ public final class Workbook {
             return sheets.get(sheets.size() - 1) + "!" + letters + row;
         }
 
-        void endSheet() throws IOException {
-            out.add("</sheetData></worksheet>").drainTo(zip);
+        void endSheet() {
+            out.add("</sheetData></worksheet>").flush();
         }
 
         private void beginSheet() throws IOException {
             sheets.add(++count == 1 ? name : name + " " + count);
             row = 0;
-            bytes = 0;
+            startBytes = out.flushed();
             part(
                     "xl/worksheets/sheet" + sheets.size() + ".xml",
                     "<worksheet " + MAIN + "><sheetViews><sheetView workbookViewId=\"0\">"

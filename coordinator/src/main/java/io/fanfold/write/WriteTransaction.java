@@ -80,7 +80,11 @@ final class WriteTransaction implements AutoCloseable {
         }
         List<Row> rows;
         if (sorted) {
-            rows = Merge.by(plan, sql -> lease.link(0).query(sql).get(0)).window(results, 0, Integer.MAX_VALUE);
+            rows = Merge.by(
+                            plan,
+                            lease.allowance(),
+                            sql -> lease.link(0).query(sql).get(0))
+                    .window(results, 0, Integer.MAX_VALUE);
         } else {
             // Where an upsert has skipped rows, the others' positions are unknown.
             rows = byPosition.size() == count

@@ -62,7 +62,8 @@ class ServerTest {
             api.as(Api.READ).send(call.split(" ")[0], call.split(" ")[1], "{}").refused(403, "cannot write");
         }
         api.get("/nowhere").refused(404, "/nowhere");
-        api.post("/v1/feeds/Kinds", "").refused(405, "POST");
+        assertThat(api.post("/v1/feeds/Kinds", "").refused(405, "POST").header("Allow"))
+                .isEqualTo("GET, HEAD");
         assertThat(new Cli(
                                 Map.of("FANFOLD_TOKEN", ""),
                                 List.of(
@@ -70,6 +71,44 @@ class ServerTest {
                                         "--reference-url=" + cluster.reference().url()))
                         .exits(1))
                 .contains("FANFOLD_TOKEN is not set");
+    }
+
+    @Test
+    void aRangeInAnotherUnitIsIgnored() {
+        JsonNode all = api.get("/rest/v1/Samples").json();
+
+        for (String range : List.of("bytes=0-", "bytes=0-1,5-6", "bytes=-5", "pages=x")) {
+            assertThat(api.get("/rest/v1/Samples", "Range", range).expect(200).json())
+                    .isEqualTo(all);
+        }
+        assertThat(api.get("/rest/v1/Samples", "Range", "Items=0-1").json()).hasSize(2);
+        api.get("/rest/v1/Samples", "Range", "items=x").refused(416);
+    }
+
+    @Test
+    void theVariablesOfAKubernetesServiceAreNoFlags() {
+        Map<String, String> pod = Map.of(
+                "FANFOLD_PORT", "tcp://10.0.0.1:8080",
+                "FANFOLD_PORT_8080_TCP", "tcp://10.0.0.1:8080",
+                "FANFOLD_PORT_8080_TCP_PORT", "8080",
+                "FANFOLD_SERVICE_HOST", "10.0.0.1",
+                "FANFOLD_SERVICE_PORT", "8080",
+                "FANFOLD_TOKEN", "");
+
+        assertThat(new Cli(
+                                pod,
+                                List.of(
+                                        "serve",
+                                        "--reference-url=" + cluster.reference().url()))
+                        .exits(1))
+                .contains("FANFOLD_TOKEN is not set");
+        assertThat(new Cli(
+                                Map.of("FANFOLD_PORT", "eighty"),
+                                List.of(
+                                        "serve",
+                                        "--reference-url=" + cluster.reference().url()))
+                        .exits(2))
+                .contains("eighty");
     }
 
     @Test
@@ -172,9 +211,7 @@ class ServerTest {
                     .mapToObj(i -> Api.CLIENT
                             .sendAsync(
                                     small.request("/v1/feeds/Samples").build(), HttpResponse.BodyHandlers.discarding())
-                            .thenApply(HttpResponse::statusCode)
-                            // A request that arrives as the server stops may lose its connection.
-                            .exceptionally(lost -> 503))
+                            .thenApply(HttpResponse::statusCode))
                     .toList();
             await().until(() ->
                     calls.stream().filter(call -> call.getNow(0) == 503).count() >= 20);

@@ -1,5 +1,6 @@
 package io.fanfold.query.merge;
 
+import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Row;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -15,25 +16,29 @@ import java.util.NoSuchElementException;
  */
 public final class BatchedMerge implements Iterator<Row> {
     private static final int BATCH_ROWS = 8192;
-    private static final int BATCH_BYTES = 4 << 20;
+    private static final int BATCH_BYTES = 1 << 20;
 
     private final List<? extends Iterator<Row>> sources;
     private final Merge merge;
     private final List<Deque<Row>> buffers = new ArrayList<>();
+    private final boolean[] ended;
     private Iterator<Row> batch = Collections.emptyIterator();
 
-    public BatchedMerge(List<? extends Iterator<Row>> sources, Merge merge) {
+    public BatchedMerge(List<? extends Iterator<Row>> sources, Allowance allowance, Merge merge) {
+        allowance.charge(BATCH_BYTES);
         this.sources = sources;
         this.merge = merge;
+        ended = new boolean[sources.size()];
         sources.forEach(source -> buffers.add(new ArrayDeque<>()));
     }
 
     @Override
     public boolean hasNext() {
         if (!batch.hasNext()) {
+            batch = Collections.emptyIterator();
             List<List<Row>> runs = new ArrayList<>();
             for (int source = 0; source < sources.size(); source++) {
-                runs.add(topUp(buffers.get(source), sources.get(source)));
+                runs.add(topUp(source));
             }
             batch = merge.of(runs);
         }
@@ -48,18 +53,21 @@ public final class BatchedMerge implements Iterator<Row> {
         Row row = batch.next();
         Deque<Row> buffer = buffers.get(row.source());
         buffer.removeFirst();
-        if (buffer.isEmpty() && sources.get(row.source()).hasNext()) {
+        if (buffer.isEmpty() && !ended[row.source()]) {
             batch = Collections.emptyIterator();
         }
         return row;
     }
 
-    private List<Row> topUp(Deque<Row> buffer, Iterator<Row> source) {
+    private List<Row> topUp(int source) {
+        Deque<Row> buffer = buffers.get(source);
         long bytes = buffer.stream().mapToLong(Row::bytes).sum();
-        while (buffer.size() <= BATCH_ROWS / sources.size()
-                && bytes <= BATCH_BYTES / sources.size()
-                && source.hasNext()) {
-            buffer.add(source.next());
+        while (buffer.size() <= BATCH_ROWS / sources.size() && bytes <= BATCH_BYTES / sources.size()) {
+            ended[source] = !sources.get(source).hasNext();
+            if (ended[source]) {
+                break;
+            }
+            buffer.add(sources.get(source).next());
             bytes += buffer.getLast().bytes();
         }
         return List.copyOf(buffer);

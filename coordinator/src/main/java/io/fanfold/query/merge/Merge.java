@@ -1,5 +1,6 @@
 package io.fanfold.query.merge;
 
+import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Row;
 import io.fanfold.fanout.Sql;
 import io.fanfold.query.plan.ReadPlan;
@@ -15,8 +16,8 @@ public interface Merge {
     Iterator<Row> of(List<List<Row>> runs);
 
     /** @param database runs a statement on any database, for keys that only PostgreSQL can compare */
-    static Merge by(ReadPlan plan, Function<Sql, List<Row>> database) {
-        return KeyOrder.of(plan).map(Merge::by).orElseGet(() -> new RankedMerge(plan, database));
+    static Merge by(ReadPlan plan, Allowance allowance, Function<Sql, List<Row>> database) {
+        return KeyOrder.of(plan).map(Merge::by).orElseGet(() -> new RankedMerge(plan, allowance, database));
     }
 
     static Merge by(Comparator<Row> order) {

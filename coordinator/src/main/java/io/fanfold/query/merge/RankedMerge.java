@@ -3,6 +3,7 @@ package io.fanfold.query.merge;
 import static java.util.Objects.requireNonNull;
 
 import io.fanfold.database.Quote;
+import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Row;
 import io.fanfold.fanout.Sql;
 import io.fanfold.query.plan.ReadPlan;
@@ -14,13 +15,38 @@ import java.util.StringJoiner;
 import java.util.function.Function;
 
 /** Has PostgreSQL sort the candidates' keys, under their own types and collations. */
-record RankedMerge(ReadPlan plan, Function<Sql, List<Row>> database) implements Merge {
+record RankedMerge(ReadPlan plan, Allowance allowance, Function<Sql, List<Row>> database) implements Merge {
+    /** The keys are decoded, quoted, joined and encoded again on their way to the database. */
+    private static final int KEY_COPIES = 2;
+
     @Override
     public Iterator<Row> of(List<List<Row>> runs) {
         List<Row> rows = runs.stream().flatMap(List::stream).toList();
         if (runs.stream().filter(run -> !run.isEmpty()).count() <= 1) {
             return rows.iterator();
         }
+        long cost = KEY_COPIES * keyBytes(rows);
+        allowance.charge(cost);
+        try {
+            return ranked(rows);
+        } finally {
+            allowance.release(cost);
+        }
+    }
+
+    private long keyBytes(List<Row> rows) {
+        long bytes = 0;
+        for (int i = 0; i < plan.keys().size(); i++) {
+            int column = plan.keyColumn(i);
+            for (Row row : rows) {
+                byte[] key = row.field(column);
+                bytes += key == null ? 0 : key.length;
+            }
+        }
+        return bytes;
+    }
+
+    private Iterator<Row> ranked(List<Row> rows) {
         Sql sql = new Sql("SELECT array_to_string(ARRAY(SELECT n FROM unnest(");
         StringJoiner names = new StringJoiner(", ");
         StringJoiner order = new StringJoiner(", ");

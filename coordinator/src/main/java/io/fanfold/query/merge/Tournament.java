@@ -14,6 +14,8 @@ public final class Tournament implements Iterator<Row> {
     private final @Nullable Row[] heads;
     /** Node {@code n} holds the source that wins among its children {@code 2n} and {@code 2n + 1}. */
     private final int[] winners;
+    /** The winner's next row is read only when it is needed, by when the caller has let go of the one before. */
+    private boolean winnerTaken;
 
     public Tournament(List<? extends Iterator<Row>> sources, Comparator<Row> order) {
         this.sources = sources;
@@ -32,20 +34,25 @@ public final class Tournament implements Iterator<Row> {
 
     @Override
     public boolean hasNext() {
+        if (winnerTaken) {
+            winnerTaken = false;
+            int source = winners[1];
+            advance(source);
+            for (int node = (heads.length + source) / 2; node > 0; node /= 2) {
+                play(node);
+            }
+        }
         return heads.length > 0 && heads[winners[1]] != null;
     }
 
     @Override
     public Row next() {
-        int source = winners[1];
-        Row row = heads[source];
+        Row row = hasNext() ? heads[winners[1]] : null;
         if (row == null) {
             throw new NoSuchElementException();
         }
-        advance(source);
-        for (int node = (heads.length + source) / 2; node > 0; node /= 2) {
-            play(node);
-        }
+        heads[winners[1]] = null;
+        winnerTaken = true;
         return row;
     }
 
