@@ -18,9 +18,14 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** What clients do with export jobs. */
 public record Exports(MetadataStore store, Topology topology, ExportFolder folder) {
+    /** One for the process, like the heap that it guards. */
+    private static final Semaphore LISTINGS = new Semaphore(1, true);
+
     /** Has the shards check the query first, so that a mistake is an answer now and not a failed job later. */
     public Job submit(ExportRequest request, Allowance allowance) {
         long estimate = topology.attempt(allowance, view -> {
@@ -45,8 +50,25 @@ public record Exports(MetadataStore store, Topology topology, ExportFolder folde
         return store.run(transaction -> ExportQueue.submit(transaction, id, request, rows));
     }
 
-    public List<Job> newest() {
-        return store.run(ExportQueue::newest);
+    /** The jobs' size is known only once they are read, so one list is read at a time. */
+    public List<Job> newest(Allowance allowance) {
+        try {
+            if (!LISTINGS.tryAcquire(allowance.timeLeft().toNanos(), TimeUnit.NANOSECONDS)) {
+                throw ErrorCode.OVERLOADED.error("Too many requests are listing the exports now");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw ErrorCode.OVERLOADED.error("The coordinator is shutting down");
+        }
+        try {
+            List<Job> jobs = store.run(ExportQueue::newest);
+            allowance.charge(jobs.stream()
+                    .mapToLong(job -> job.request().query().length())
+                    .sum());
+            return jobs;
+        } finally {
+            LISTINGS.release();
+        }
     }
 
     public Job get(String id) {

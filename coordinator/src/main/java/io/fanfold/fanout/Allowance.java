@@ -74,6 +74,19 @@ public final class Allowance implements AutoCloseable {
         heldBytes += count;
     }
 
+    /** As {@link #charge}, for the answer to a write. If that has committed, a refusal must not say that it has not. */
+    public void chargeAnswer(long count) {
+        try {
+            charge(count);
+        } catch (FanfoldException e) {
+            throw links.stream().anyMatch(Link::isInTransaction)
+                    ? e
+                    : ErrorCode.OUTCOME_UNKNOWN
+                            .error("The write was committed, but its answer cannot be sent: " + e.getMessage())
+                            .withHint("Read the row back, and do not send it again.");
+        }
+    }
+
     /** Gives back memory that was charged. */
     public void release(long count) {
         heldBytes -= count;

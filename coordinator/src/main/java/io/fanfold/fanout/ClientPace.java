@@ -84,6 +84,9 @@ public final class ClientPace {
     }
 
     private synchronized void begin(Duration patience, Runnable interruption) {
+        if (cutOff != null) {
+            throw cutOff;
+        }
         interrupt = interruption;
         waitStartNanos = System.nanoTime();
         waitEndNanos = waitStartNanos + patience.toNanos();

@@ -106,6 +106,10 @@ public final class Link {
         return failure;
     }
 
+    boolean isInTransaction() {
+        return driver.getTransactionState() != TransactionState.IDLE;
+    }
+
     /** Cancels the statement on the server, and closes the socket so that no thread waits for it. */
     synchronized void breakOff() {
         if (released || broken) {
@@ -133,8 +137,7 @@ public final class Link {
             breakOff();
         }
         try {
-            if (driver.getTransactionState() != TransactionState.IDLE
-                    && !driver.getQueryExecutor().isClosed()) {
+            if (isInTransaction() && !driver.getQueryExecutor().isClosed()) {
                 session.execute("ROLLBACK");
             }
         } catch (FanfoldException e) {

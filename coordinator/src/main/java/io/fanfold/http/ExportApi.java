@@ -59,7 +59,10 @@ public record ExportApi(Exports exports) {
                 ALL,
                 Tokens.Access.READ,
                 exchange -> exchange.sendJson(
-                        200, exports.newest().stream().map(JobView::of).toList()));
+                        200,
+                        exports.newest(exchange.allowance()).stream()
+                                .map(JobView::of)
+                                .toList()));
         router.add(
                 HandlerType.GET,
                 ONE,

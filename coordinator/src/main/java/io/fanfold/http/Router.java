@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
@@ -55,8 +56,23 @@ public final class Router {
             String message,
             @Nullable String details,
             @Nullable String hint) {
+        /** A database quotes a bad value whole, and an error is sent after the request's memory has been given back. */
+        private static final int LONGEST_TEXT = 8192;
+
         static byte[] of(FanfoldException error) {
-            return Json.write(new ErrorBody(error.code(), error.getMessage(), error.details(), error.hint()));
+            return Json.write(new ErrorBody(
+                    error.code(),
+                    shortened(error.getMessage()),
+                    Optional.ofNullable(error.details())
+                            .map(ErrorBody::shortened)
+                            .orElse(null),
+                    Optional.ofNullable(error.hint()).map(ErrorBody::shortened).orElse(null)));
+        }
+
+        private static String shortened(String text) {
+            return text.codePointCount(0, text.length()) <= LONGEST_TEXT
+                    ? text
+                    : text.substring(0, text.offsetByCodePoints(0, LONGEST_TEXT)) + "...";
         }
     }
 
@@ -119,7 +135,7 @@ public final class Router {
                         id,
                         context.method(),
                         route.path(),
-                        e.getMessage().replace('\n', ' '));
+                        ErrorBody.shortened(e.getMessage()).replace('\n', ' '));
             }
             fail(context, e);
         } catch (IOException | UncheckedIOException e) {

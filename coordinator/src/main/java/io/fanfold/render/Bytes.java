@@ -37,10 +37,10 @@ public final class Bytes {
         return new Bytes(4096, sink, more -> {});
     }
 
-    /** A buffer that counts against a request's memory. Rows can be many times larger once they are rendered. */
-    public static Bytes chargedTo(Allowance allowance) {
+    /** A buffer for the answer to a write, which counts against its memory: rows can grow sixfold as they are rendered. */
+    public static Bytes chargedTo(Allowance write) {
         // Half, because the pool leaves room for more copies of each byte than growing and toArray make.
-        return new Bytes(1024, null, more -> allowance.charge(more / 2));
+        return new Bytes(1024, null, more -> write.chargeAnswer(more / 2));
     }
 
     /** How many bytes have gone to the sink. */

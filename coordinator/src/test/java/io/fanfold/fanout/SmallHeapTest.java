@@ -1,5 +1,6 @@
 package io.fanfold.fanout;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -119,6 +120,42 @@ class SmallHeapTest {
                 .refused(413);
         assertThat(cluster.sum("SELECT count(*) FROM t WHERE kind = 'escaped' AND n = 2"))
                 .isZero();
+    }
+
+    @Test
+    void anInsertThatHasCommittedIsNotCalledRefused() {
+        String row = "{\"kind\": \"control\", \"body\": \"" + "\\u0001".repeat(1_000_000) + "\"}";
+        String copies =
+                IntStream.range(0, 15).mapToObj(i -> "copy" + i + ":body").collect(joining(","));
+
+        api.post("/rest/v1/t?select=" + copies, row, "Prefer", "return=representation")
+                .refused(504, "FF017", "was committed");
+
+        assertThat(cluster.sum("SELECT count(*) FROM t WHERE kind = 'control'")).isEqualTo(1);
+    }
+
+    @Test
+    void whatATriggerSaysIsBoundedToo() {
+        cluster.onShard(0, """
+                CREATE FUNCTION talk() RETURNS trigger LANGUAGE plpgsql AS $$
+                BEGIN
+                    IF NEW.n = -1 THEN
+                        RAISE '%', 'ж' || repeat(repeat(chr(1), 1000), 13000);
+                    END IF;
+                    FOR i IN 1 .. 1000000 LOOP
+                        RAISE INFO 'again';
+                    END LOOP;
+                    RETURN NEW;
+                END $$;
+                CREATE TRIGGER talk BEFORE UPDATE ON t FOR EACH ROW WHEN (NEW.n < 0) EXECUTE FUNCTION talk()
+                """);
+
+        assertThat(api.patch("/rest/v1/t?kind=eq.parent", "{\"n\": -1}")
+                        .refused(400, "P0001")
+                        .text()
+                        .length())
+                .isLessThan(100_000);
+        api.patch("/rest/v1/t?kind=eq.parent", "{\"n\": -2}").refused(413);
     }
 
     @Test
