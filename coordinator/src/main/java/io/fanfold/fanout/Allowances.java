@@ -41,12 +41,13 @@ public final class Allowances implements AutoCloseable {
         return open.stream().anyMatch(allowance -> allowance.client().isAwaited());
     }
 
-    /** Ends the request with the slowest client, if any has a slow one. */
-    public void evictSlowestClient() {
+    /** Ends the request with the slowest client, once that has been awaited for long enough to be called slow. */
+    public synchronized void evictSlowestClient() {
         open.stream()
                 .map(Allowance::client)
-                .filter(ClientPace::isSlow)
+                .filter(ClientPace::isAwaited)
                 .min(Comparator.comparingDouble(ClientPace::bytesPerNano))
+                .filter(ClientPace::isSlow)
                 .ifPresent(ClientPace::giveWay);
     }
 

@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 /** How long a request waits for its client, so that one who stalls or trickles cannot hold what others need. */
 public final class ClientPace {
     private static final Duration SLOW = Duration.ofMillis(500);
+    /** Credit for the request's head, so that a client who has only just begun is not the slowest. */
+    private static final int HEAD_BYTES = 1024;
 
     private final Duration timeout;
     private @Nullable Runnable interrupt;
@@ -56,7 +58,7 @@ public final class ClientPace {
     }
 
     synchronized double bytesPerNano() {
-        return (double) bytes / (waitedNanos() + 1);
+        return (double) (HEAD_BYTES + bytes) / (waitedNanos() + 1);
     }
 
     synchronized void giveWay() {

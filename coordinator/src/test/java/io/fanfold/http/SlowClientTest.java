@@ -67,7 +67,8 @@ class SlowClientTest {
 
         assertThat(uploads.stream().filter(RawClient::hasAnswer).map(RawClient::readToEnd))
                 .allSatisfy(answer -> assertThat(answer).startsWith("HTTP/1.1 503"));
-        assertThat(readers.get(0).readToEnd().length()).isGreaterThan(16_000 * 3000);
+        assertThat(readers)
+                .allSatisfy(reader -> assertThat(reader.readToEnd().length()).isGreaterThan(16_000 * 3000));
     }
 
     @Test
