@@ -10,10 +10,12 @@ import io.fanfold.database.Json;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.schema.Column;
+import io.fanfold.schema.ColumnType;
 import io.fanfold.schema.Relation;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -34,6 +36,9 @@ final class CsvBody {
     private final Relation relation;
     private final CsvParser parser;
     private final List<Column> header = new ArrayList<>();
+    /** The text columns whose names in the header have spaces around them. */
+    private final BitSet padded = new BitSet();
+
     private final List<@Nullable String> fields = new ArrayList<>();
     private int line;
 
@@ -58,7 +63,7 @@ final class CsvBody {
                 int start = text.length();
                 out.writeStartArray();
                 for (int i = 0; i < fields.size(); i++) {
-                    collect(header.get(i).name(), fields.get(i), rows);
+                    collect(i, rows);
                     out.writeString(fields.get(i));
                 }
                 out.writeEndArray();
@@ -103,9 +108,16 @@ final class CsvBody {
         return Optional.of(json.toString());
     }
 
-    private static void collect(String name, @Nullable String field, RowCollector rows) {
+    private void collect(int position, RowCollector rows) {
+        String name = header.get(position).name();
+        String field = fields.get(position);
         if (field != null && field.indexOf(0) >= 0) {
             throw ErrorCode.BAD_BODY.error(rows.cellName(name) + " has a NUL character, which PostgreSQL cannot hold");
+        } else if (field != null && padded.get(position) && !field.equals(field.strip())) {
+            throw ErrorCode.BAD_BODY
+                    .error(rows.cellName(name)
+                            + " has spaces around it, as its name in the header has, so they may be layout or text")
+                    .withHint("Remove the spaces around the commas. To store them, remove only those in the header.");
         }
         Column wanted = rows.key(name);
         if (wanted != null) {
@@ -168,6 +180,12 @@ final class CsvBody {
         if (header.contains(column)) {
             throw ErrorCode.BAD_BODY.error("The CSV's header names \"" + column.name() + "\" twice");
         }
+        ColumnType.Kind kind = column.type().kind();
+        padded.set(
+                header.size(),
+                (kind == ColumnType.Kind.TEXT || kind == ColumnType.Kind.PADDED_TEXT)
+                        && !name.equals(column.name())
+                        && !name.equals(name.strip()));
         header.add(column);
     }
 

@@ -183,6 +183,7 @@ class BodyTest {
         api.post(items, "[{\"s\": \"a\"}, {\"s\": \"\\u0000\"}]").refused(400, "Row 2 ");
         api.post(items, "[{\"s\": \"a\"}, {\"grade\": 2}]", DEFAULTS).refused(400, "Row 2, column \"s\"");
         api.post(items, "s,doc\na,1\n\"b\nc\",{", CSV).refused(400, "Row 2 (line 3), column \"doc\"");
+        api.post(items, "n, s\n1, a", CSV).refused(400, "Row 1 (line 2), column \"s\"", "spaces");
         api.post(items, "s,n\na,1\nNULL,NULL", CSV).refused(400, "Row 2 (line 3), column \"s\"");
         api.post(items, "s,n\na,1\nb\0,2", CSV).refused(400, "Row 2 (line 3), column \"s\"", "NUL");
         api.post(items, "s,n\na,1\n\"b\"c,2", CSV).refused(400, "not valid CSV", "line 3");
