@@ -266,6 +266,10 @@ class BodyTest {
                     .collect(joining(",", "{", "}"));
             small.post("/rest/v1/notes", keys).refused(400, "no column \"0\"");
             small.post("/rest/v1/notes?columns=b", keys).expect(201);
+            small.post("/rest/v1/wide", rows(100_000, row -> "{}"), "Prefer", "return=representation")
+                    .refused(413);
+            small.post("/rest/v1/items", rows(100_000, row -> "{\"s\": \"€" + "x".repeat(150) + "\"}"))
+                    .expect(201);
             String tiny = rows(100_000, row -> row < 100_000 ? "{}" : "5");
             IntStream.range(0, 60)
                     .mapToObj(i -> CompletableFuture.supplyAsync(() -> small.post("/rest/v1/notes", tiny), clients))
