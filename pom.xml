@@ -26,7 +26,6 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <flyway.version>13.13.0</flyway.version>
     <slf4j.version>2.0.20</slf4j.version>
     <test.servers>local</test.servers>
     <test.store>postgresql</test.store>

@@ -6,9 +6,12 @@ import io.fanfold.topology.Cluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(name = "reference", description = "Checks and mends the shards' copies of the reference tables.", footer = "")
 final class ReferenceCommand {
@@ -22,10 +25,24 @@ final class ReferenceCommand {
 
     @Command(
             name = "repair",
-            description = "Changes the rows that differ, and starts replication afresh.",
+            description =
+                    "Changes the rows that differ, and starts replication afresh. A restored reference database gets back what it has lost.",
             footer = "%nExample:%n  fanfold reference repair --reference-url postgresql://app@ref/shop")
-    void repair(@Mixin ClusterOptions options, @Mixin OutputOption output) {
-        run(options, output, Copies::repair, "These are repaired now.");
+    void repair(
+            @Option(
+                            names = "--source",
+                            paramLabel = "NAME",
+                            description =
+                                    "The shard, or \"reference\", whose rows count. Default: the one that has every change.")
+                    @Nullable
+                    String source,
+            @Mixin ClusterOptions options,
+            @Mixin OutputOption output) {
+        run(
+                options,
+                output,
+                cluster -> Copies.repair(cluster, Optional.ofNullable(source), System.err::println),
+                "These are repaired now.");
     }
 
     private static boolean run(
@@ -37,13 +54,7 @@ final class ReferenceCommand {
             Map<String, List<TableCopy.Difference>> shards = work.apply(cluster);
             List<String> lines = new ArrayList<>();
             shards.forEach((shard, differences) ->
-                    differences.forEach(difference -> lines.add("%s, %s: %d missing, %d extra, %d changed"
-                            .formatted(
-                                    shard,
-                                    difference.table(),
-                                    difference.missing(),
-                                    difference.extra(),
-                                    difference.changed()))));
+                    differences.forEach(difference -> lines.add(shard + ", " + difference.describe())));
             output.print(
                     shards,
                     lines.isEmpty()

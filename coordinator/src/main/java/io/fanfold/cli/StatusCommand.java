@@ -38,6 +38,14 @@ final class StatusCommand implements Callable<Integer> {
             problems.add(new Problem(
                     e.getMessage(), "Until that is mended, admin changes, exports and writes that span shards fail."));
         }
+        try {
+            remote.get("/admin/v1/problems")
+                    .forEach(found -> problems.add(new Problem(
+                            found.get("problem").asText(), found.get("remedy").asText())));
+        } catch (FanfoldException e) {
+            problems.add(new Problem(
+                    "The schema cannot be checked: " + e.getMessage(), "See that the reference database is up."));
+        }
         shards.forEach(shard -> inspect(shard, problems));
         if (shards.valueStream()
                 .noneMatch(shard -> shard.get("share").valueStream().anyMatch(share -> share.asDouble() > 0))) {
@@ -74,7 +82,8 @@ final class StatusCommand implements Callable<Integer> {
                     "has drifted: its schema differs from the reference database's",
                     "Run fanfold migrate, and undo any DDL that was run on it by hand.");
         } else if (shard.get("state").asText().equals("active")
-                && !replication.get("state").asText().equals("streaming")) {
+                && (replication.hasNonNull("error")
+                        || !replication.get("state").asText().equals("streaming"))) {
             report.accept(
                     "gets no changes of reference tables: replication is "
                             + replication.get("state").asText() + ", after " + replication.get("apply_errors")

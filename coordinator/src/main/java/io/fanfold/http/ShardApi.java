@@ -1,5 +1,6 @@
 package io.fanfold.http;
 
+import io.fanfold.lifecycle.Problems;
 import io.fanfold.lifecycle.ShardAdmin;
 import io.fanfold.topology.Shard;
 import io.fanfold.topology.ShardMap;
@@ -36,30 +37,33 @@ public record ShardApi(ShardAdmin admin, Topology topology, ShardViews views) {
                 Tokens.Access.ADMIN,
                 exchange -> send(exchange, 200, topology.view().map(), name(exchange)));
         router.add(HandlerType.POST, ALL, Tokens.Access.ADMIN, this::add);
-        router.add(
-                HandlerType.PATCH,
-                ONE,
-                Tokens.Access.ADMIN,
-                exchange -> send(
-                        exchange,
-                        200,
-                        admin.change(
-                                name(exchange), exchange.body(ShardAdmin.Settings.class), expectedVersion(exchange)),
-                        name(exchange)));
+        router.add(HandlerType.PATCH, ONE, Tokens.Access.ADMIN, this::change);
         router.add(HandlerType.DELETE, ONE, Tokens.Access.ADMIN, this::remove);
+        router.add(
+                HandlerType.GET,
+                "/admin/v1/problems",
+                Tokens.Access.ADMIN,
+                exchange -> exchange.sendJson(200, Problems.find(admin.cluster())));
     }
 
     private void add(Exchange exchange) throws IOException {
         NewShard shard = exchange.body(NewShard.class);
         String name = Objects.requireNonNullElse(shard.name(), "");
+        topology.reconcile(exchange.allowance());
         ShardMap map =
                 admin.add(name, new ShardAdmin.Settings(shard.url(), shard.referenceUrl(), shard.priority(), null));
         exchange.context().header("Location", ALL + "/" + name);
         send(exchange, 202, map, name);
     }
 
+    private void change(Exchange exchange) throws IOException {
+        ShardAdmin.Settings settings = exchange.body(ShardAdmin.Settings.class);
+        topology.reconcile(exchange.allowance());
+        send(exchange, 200, admin.change(name(exchange), settings, expectedVersion(exchange)), name(exchange));
+    }
+
     private void remove(Exchange exchange) throws IOException {
-        topology.accept(admin.cluster().map());
+        topology.reconcile(exchange.allowance());
         ShardViews.ShardView last =
                 views.of(List.of(topology.view().map().shard(name(exchange)))).get(0);
         topology.accept(admin.remove(name(exchange), expectedVersion(exchange)));

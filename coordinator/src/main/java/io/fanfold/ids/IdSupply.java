@@ -31,6 +31,7 @@ public final class IdSupply implements AutoCloseable {
     private final Map<Key, Stock> stocks = new ConcurrentHashMap<>();
     private final Repeater armer;
     private final Repeater restocker;
+    private final Repeater markKeeper;
 
     /** A migration may give a name to another table, so stock does not outlive a revision. */
     private record Key(String table, int seed, long revision) {}
@@ -45,6 +46,10 @@ public final class IdSupply implements AutoCloseable {
                 Duration.ofMillis(500),
                 () -> Patrol.round(topology.view().shards(), allowances, counters::arm));
         restocker = Repeater.start("ID stock", Duration.ofSeconds(10), this::restock);
+        markKeeper = Repeater.start(
+                "ID marks",
+                Duration.ofSeconds(2),
+                () -> Patrol.round(topology.view().shards(), allowances, counters::restoreMark));
         topology.onJoining(armer::wake);
     }
 
@@ -94,6 +99,7 @@ public final class IdSupply implements AutoCloseable {
     public void close() {
         armer.close();
         restocker.close();
+        markKeeper.close();
     }
 
     private void fill(View view, Table table, Node node, long[] ids, int from, int to, Allowance allowance) {

@@ -7,15 +7,16 @@ import io.fanfold.database.Database;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.replication.Guards;
-import io.fanfold.replication.Publication;
 import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Catalog;
-import io.fanfold.schema.Migrations;
 import io.fanfold.schema.Relation;
 import io.fanfold.schema.SchemaFolder;
 import io.fanfold.schema.Seeds;
+import io.fanfold.schema.Sequence;
 import io.fanfold.schema.SystemSchema;
 import io.fanfold.schema.Table;
+import io.fanfold.script.History;
+import io.fanfold.script.Script;
 import io.fanfold.topology.Cluster;
 import java.nio.file.Path;
 import java.util.List;
@@ -62,27 +63,36 @@ public record Adoption(Database existing, Database reference, Optional<Path> fdb
 
     private void takeOver(Cluster cluster, Session source, Consumer<String> report) {
         Catalog catalog = Catalog.read(source);
-        try (Session session = existing.connect()) {
+        try (Session session = existing.with(cluster.reference().settings()).connect()) {
             refuseDifferences(Relation.readAll(session), catalog);
             if (SystemSchema.identity(session).isEmpty()) {
-                ClusterMigration.untilLocked(
+                Locks.retrying(
                         report,
                         () -> session.transaction(() -> {
                             session.execute("SET LOCAL lock_timeout = '1s'");
                             SystemSchema.install(session, cluster.identity(0));
+                            Guards.define(session);
                             catalog.save(session);
                             Guards.installOnShard(session, catalog);
-                            Seeds.install(session, catalog, 0);
+                            Seeds.install(session, catalog, 0, Seeds.Positions.NONE);
                         }));
             }
             session.execute(cluster.identity(0).check());
-            new Migrations(existing, folder).baseline(Migrations.version(source));
+            session.transaction(() -> History.read(source)
+                    .missingFrom(History.read(session))
+                    .forEach(entry -> History.add(
+                            session,
+                            entry,
+                            entry.script(source).map(Script::text).orElse(null))));
+            ShardJoin.releaseRows(source);
             report.accept("Copying " + catalog.reference().size() + " reference tables, which " + existing.label()
                     + " now refuses to change");
-            source.transaction(() -> {
+            source.transaction(() -> session.rehearse(() -> {
                 TableCopy.repair(session, source, catalog);
-                Publication.sequencePositions(session).forEach(source::execute);
-            });
+                Sequence.readAll(session).values().stream()
+                        .filter(sequence -> !sequence.isCounter(catalog))
+                        .forEach(sequence -> sequence.copyTo(source));
+            }));
             catalog.sharded().forEach(table -> session.execute("ANALYZE " + table.sql()));
         }
     }

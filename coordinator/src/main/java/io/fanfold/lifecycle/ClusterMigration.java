@@ -1,161 +1,159 @@
 package io.fanfold.lifecycle;
 
 import io.fanfold.database.Database;
-import io.fanfold.database.Parallel;
+import io.fanfold.database.Heartbeat;
 import io.fanfold.database.Session;
-import io.fanfold.error.FanfoldException;
 import io.fanfold.metadata.MetadataStores;
+import io.fanfold.replication.Guards;
 import io.fanfold.schema.Catalog;
-import io.fanfold.schema.Fence;
 import io.fanfold.schema.Layout;
-import io.fanfold.schema.Migrations;
 import io.fanfold.schema.Relation;
 import io.fanfold.schema.SchemaFolder;
 import io.fanfold.schema.SchemaRules;
-import io.fanfold.schema.SingleShardObjects;
+import io.fanfold.schema.Seeds;
+import io.fanfold.schema.Sequence;
 import io.fanfold.schema.SystemSchema;
+import io.fanfold.script.History;
+import io.fanfold.script.Script;
 import io.fanfold.topology.Cluster;
-import io.fanfold.topology.MapChange;
 import io.fanfold.topology.Shard;
+import io.fanfold.topology.ShardMap;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** {@code fanfold migrate}: brings the reference database and every shard to a schema folder, one script at a time. */
+/** {@code fanfold migrate}: brings the reference database and every shard to a schema folder. */
 public final class ClusterMigration {
-    private static final int LOCK_TRIES = 30;
-    private static final Set<String> LOCK_FAILURES = Set.of("55P03", "40P01");
-
     private final Cluster cluster;
+    private final Session reference;
     private final SchemaFolder folder;
     private final Consumer<String> report;
-    private final List<Shard> shards;
 
-    private ClusterMigration(Cluster cluster, SchemaFolder folder, Consumer<String> report) {
+    private ClusterMigration(Cluster cluster, Session reference, SchemaFolder folder, Consumer<String> report) {
         this.cluster = cluster;
+        this.reference = reference;
         this.folder = folder;
         this.report = report;
-        shards = cluster.map().serving();
     }
 
     public static void run(
             Database reference, Optional<Path> fdbClusterFile, SchemaFolder folder, Consumer<String> report) {
         try (Session lock = Locks.schema(reference, report)) {
             if (SystemSchema.identity(lock).isEmpty()) {
-                new ServerChecks().source(lock).unused(lock).pass("This cannot be the reference database");
+                new ServerChecks().source(reference, lock).unused(lock).pass("This cannot be the reference database");
                 lock.transaction(() -> {
                     SystemSchema.install(
                             lock, new SystemSchema.Identity(UUID.randomUUID(), SystemSchema.REFERENCE_SEED));
+                    Guards.define(lock);
                     MetadataStores.create(lock, fdbClusterFile);
                 });
             }
             try (Cluster cluster = Cluster.open(reference, fdbClusterFile)) {
-                new ClusterMigration(cluster, folder, report).run(lock);
+                lock.execute(cluster.reference().settings().sql() + "; " + Heartbeat.TIMEOUTS);
+                new ClusterMigration(cluster, lock, folder, report).run();
             }
         }
     }
 
-    private void run(Session reference) {
-        Migrations migrations = new Migrations(cluster.reference(), folder);
-        migrations.validate();
-        List<String> pending = migrations.pending();
-        long revision = Fence.read(reference).revision();
-        Parallel.each(shards, shard -> bringLevel(shard, pending, revision));
-        if (revision == 0) {
-            migrations.rehearse(session -> new SchemaRules(Relation.readAll(session), folder.layout()).catalog());
-        }
-        try {
-            for (int i = 0; i < pending.size(); i++) {
-                SchemaFolder through = folder.without(pending.subList(i + 1, pending.size()));
-                report.accept("Running " + pending.get(i));
-                runScript(through, through.equals(folder));
-            }
-            if (!SchemaFolder.load(reference).equals(Optional.of(folder))) {
-                untilLocked(
-                        report,
-                        () -> inTransaction(
-                                cluster.reference(),
-                                new ScriptRun(cluster, shards, folder, true, ClusterMigration::inTransaction)));
-            }
-        } finally {
-            if (Fence.read(reference).revision() != revision) {
-                cluster.update(MapChange.Type.SCHEMA_MIGRATED, map -> Optional.empty());
-            }
-        }
-        shards.forEach(shard -> Copies.healIfNeeded(cluster, shard, reference));
-        SingleShardObjects.describe(reference, Catalog.read(reference))
-                .forEach(object -> report.accept("Note: " + object + " works on each shard by itself"));
-        report.accept("The schema is at version " + Migrations.version(reference) + " on the reference database and "
-                + shards.size() + (shards.size() == 1 ? " shard" : " shards"));
+    /** Whether the user's sequences have no place yet for some seed of the map. */
+    static boolean isStrideShort(Session reference, ShardMap map) {
+        Interleaving interleaving = Interleaving.of(reference);
+        return interleaving.stride() < map.header().nextSeed()
+                && !interleaving.wanted().isEmpty();
     }
 
-    private void runScript(SchemaFolder through, boolean last) {
-        BiConsumer<Database, Migrations.Hooks> runner =
-                (database, around) -> new Migrations(database, through).run(around);
-        ScriptRun together = new ScriptRun(cluster, shards, through, last, runner);
-        Migrations.Hooks hooks = new Migrations.Hooks() {
-            @Override
-            public void before(Migrations.Step step) {
-                if (step.transactional()) {
-                    together.before(step);
-                } else {
-                    Parallel.each(shards, shard -> runner.accept(cluster.database(shard), new Migrations.Hooks() {}));
-                }
-            }
-
-            @Override
-            public void after(Migrations.Step step) {
-                if (step.transactional()) {
-                    together.after(step);
-                }
-            }
-        };
-        untilLocked(report, () -> runner.accept(cluster.reference(), hooks));
-    }
-
-    /** A shard that was restored from a backup may lack scripts that the others have run, and replication may be down. */
-    private void bringLevel(Shard shard, List<String> pending, long revision) {
-        try (Session reference = cluster.reference().connect();
-                Session session = cluster.connect(shard)) {
-            long own = Fence.read(session).revision();
-            if (own < revision) {
-                report.accept("Shard " + shard.name() + " is behind, and catches up");
-                ShardJoin.replay(cluster, shard, reference, folder.without(pending), true);
-            } else if (own == revision) {
-                Copies.healIfNeeded(cluster, shard, reference);
-            }
-        }
-    }
-
-    /** Repeats a step that gave up waiting for a lock. */
-    static void untilLocked(Consumer<String> report, Runnable step) {
-        for (int tries = 1; ; tries++) {
-            try {
-                step.run();
+    /** Makes that place, by a migration with no script. A shard that is restored to before it is then fenced off. */
+    static void widenStride(Cluster cluster) {
+        try (Session reference = cluster.reference().connect()) {
+            if (!isStrideShort(reference, cluster.map())) {
                 return;
-            } catch (FanfoldException e) {
-                if (!LOCK_FAILURES.contains(e.code()) || tries == LOCK_TRIES) {
-                    throw e;
-                }
-                report.accept("A table is in use; trying again");
-                LockSupport.parkNanos(tries * 100_000_000L);
+            }
+        }
+        try (Session reference = Locks.schema(cluster.reference(), line -> {})) {
+            ShardMap map = MapRecovery.run(cluster);
+            if (isStrideShort(reference, map)) {
+                SourceCheck.run(cluster, reference);
+                map.serving().forEach(shard -> ShardUpkeep.run(cluster, shard, reference, false));
+                new MigrationStep(
+                                cluster, reference, Layout.storedText(reference).orElseThrow(), line -> {})
+                        .run(List.of(), false);
             }
         }
     }
 
-    /** A change of {@code fanfold.yaml} alone goes through the same steps as a script. */
-    private static void inTransaction(Database database, Migrations.Hooks hooks) {
-        try (Session session = database.connect()) {
-            Migrations.Step step = new Migrations.Step(Layout.FILE, session, true);
-            session.transaction(() -> {
-                hooks.before(step);
-                hooks.after(step);
-            });
+    private void run() {
+        ShardMap map = MapRecovery.run(cluster);
+        History.fillTexts(reference, folder.scripts());
+        SourceCheck.catchUp(cluster, reference, folder.scripts(), report);
+        List<Script> pending = History.read(reference).pending(reference, folder.scripts());
+        pending.forEach(Script::refuseMixed);
+        SourceCheck.run(cluster, reference);
+        for (Shard shard : map.serving()) {
+            if (ShardUpkeep.run(cluster, shard, reference, true)) {
+                report.accept("Shard " + shard.name() + " was behind, and has caught up");
+            }
         }
+        if (pending.size() > 1) {
+            Locks.retrying(report, () -> Rehearsal.run(cluster, reference, pending, folder.layout(), true));
+        }
+        if (!pending.isEmpty() || hasChanged(map)) {
+            runAll(pending);
+        }
+        Problems.find(reference)
+                .forEach(problem -> report.accept("Warning: " + problem.problem() + ". " + problem.remedy()));
+        reference.texts("""
+                SELECT DISTINCT ev_class::regclass::text FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
+                JOIN _fanfold.tables ON relation = refobjid AND sharded WHERE ev_type = '1' ORDER BY 1
+                """).forEach(view -> report.accept("Note: view " + view + " works on each shard by itself"));
+        int shards = map.serving().size();
+        report.accept("The schema is at version " + History.read(reference).version()
+                + " on the reference database and " + shards + (shards == 1 ? " shard" : " shards"));
+    }
+
+    private void runAll(List<Script> pending) {
+        List<Script> rest = pending;
+        do {
+            List<Script> together =
+                    rest.stream().takeWhile(Script::isTransactional).toList();
+            int done = 0;
+            if (together.isEmpty() && !rest.isEmpty()) {
+                Script script = rest.get(done++);
+                boolean last = rest.size() == 1;
+                Locks.retrying(report, () -> Rehearsal.run(cluster, reference, List.of(script), folder.layout(), last));
+                report.accept("Running " + script.name());
+                new NonTransactionalScript(cluster, script).run(reference);
+            }
+            done += new MigrationStep(cluster, reference, folder.layoutText(), report)
+                    .run(together, done + together.size() == rest.size());
+            rest = rest.subList(done, rest.size());
+        } while (!rest.isEmpty());
+    }
+
+    /** Whether there is something to commit, though no script is new. */
+    private boolean hasChanged(ShardMap map) {
+        Catalog catalog = Catalog.read(reference);
+        if (!Layout.storedText(reference).equals(Optional.of(folder.layoutText()))
+                || !new SchemaRules(Relation.readAll(reference), folder.layout())
+                        .catalog()
+                        .equals(catalog)) {
+            return true;
+        }
+        Interleaving interleaving = new Interleaving(reference, map.header().nextSeed());
+        List<Sequence> sequences = interleaving.wanted();
+        for (Shard shard : map.serving()) {
+            try (Session session = cluster.connect(shard)) {
+                if (!Seeds.areIntact(session, catalog, shard.seed())
+                        || !interleaving
+                                .misfits(sequences, session, shard.seed())
+                                .isEmpty()) {
+                    // What a schema of format 1 breaks is no reason to leave these as they are.
+                    new MigrationStep(cluster, reference, folder.layoutText(), report).run(List.of(), false);
+                    break;
+                }
+            }
+        }
+        return false;
     }
 }

@@ -4,12 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
+import io.fanfold.replication.ApplyWorker;
 import io.fanfold.replication.Publication;
+import io.fanfold.replication.ReferenceLog;
 import io.fanfold.replication.Slot;
-import io.fanfold.replication.Subscription;
 import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Catalog;
-import io.fanfold.schema.Fence;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Shard;
 import java.time.Duration;
@@ -17,7 +18,9 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiFunction;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,42 +34,103 @@ public final class Copies {
 
     /** How each shard's copies differ from the source. Writes to reference tables wait meanwhile. */
     public static Map<String, List<TableCopy.Difference>> verify(Cluster cluster) {
-        return onEachShard(cluster, (shard, reference) -> {
-            List<TableCopy.Difference> differences = new ArrayList<>();
-            Catalog catalog = Catalog.read(reference);
-            try (Session copy = cluster.connect(shard)) {
-                reference.transaction(() -> {
-                    Publication.holdStill(reference);
-                    Slot.awaitCaughtUp(reference, () -> List.of(cluster.slotName(shard.seed())), VERIFY_PATIENCE);
-                    copy.transaction(() -> differences.addAll(TableCopy.compare(reference, copy, catalog)));
-                });
-            }
-            return differences;
-        });
+        Map<String, List<TableCopy.Difference>> results = new LinkedHashMap<>();
+        for (Shard shard : MapRecovery.run(cluster).serving()) {
+            Locks.onShard(cluster.reference(), shard, reference -> {
+                try (Session copy = cluster.connect(shard)) {
+                    reference.transaction(() -> {
+                        Publication.holdStill(reference);
+                        Slot.flush(cluster.reference());
+                        Slot.awaitCaughtUp(reference, () -> List.of(cluster.slotName(shard.seed())), VERIFY_PATIENCE);
+                        copy.transaction(() -> results.put(
+                                shard.name(), real(TableCopy.compare(reference, copy, Catalog.read(reference)))));
+                    });
+                }
+            });
+        }
+        return results;
     }
 
     /** Makes each shard's copies equal to the source, and returns how they differed. */
     public static Map<String, List<TableCopy.Difference>> repair(Cluster cluster) {
-        return onEachShard(
-                cluster, (shard, reference) -> cluster.subscription(shard).rebuild(Catalog.read(reference)));
+        return repair(cluster, Optional.empty(), line -> {});
     }
 
-    /** Call with the shard's lock or the schema lock held by {@code reference}. */
-    static void healIfNeeded(Cluster cluster, Shard shard, Session reference) {
-        Slot slot = Slot.readAll(reference).get(cluster.slotName(shard.seed()));
-        try (Session session = cluster.connect(shard)) {
-            if (slot != null && !slot.lost() && Subscription.isSound(session)) {
-                return;
+    /**
+     * First gives a reference database that was restored the schema and the rows that it has lost.
+     *
+     * @param source the shard, or {@code reference}, whose rows count even if others have changes that it lacks
+     */
+    public static Map<String, List<TableCopy.Difference>> repair(
+            Cluster cluster, Optional<String> source, Consumer<String> report) {
+        Map<String, List<TableCopy.Difference>> results = new LinkedHashMap<>();
+        try (Session reference = Locks.schema(cluster.reference(), report)) {
+            List<Shard> shards = MapRecovery.run(cluster).serving();
+            for (Shard shard : cluster.askReachable(shards, Session::label).keySet()) {
+                try (Session session = cluster.connect(shard)) {
+                    MigrationTransaction.recover(reference, session);
+                }
             }
-            if (Fence.read(session).revision() != Fence.read(reference).revision()) {
-                throw ErrorCode.CONFLICT
-                        .error("Shard " + shard.name() + " has another schema than the reference database")
-                        .withHint("Run fanfold migrate.");
+            SourceCheck.catchUp(cluster, reference, Map.of(), report);
+            List<TableCopy.Difference> lost = real(SourceCheck.restore(cluster, reference, source));
+            if (!lost.isEmpty()) {
+                results.put("reference", lost);
+            }
+            for (Shard shard : shards) {
+                results.put(
+                        shard.name(),
+                        real(
+                                source.isPresent()
+                                        ? cluster.subscription(shard).rebuild()
+                                        : rebuild(cluster, shard, reference)));
             }
         }
-        cluster.subscription(shard).rebuild(Catalog.read(reference)).stream()
-                .filter(difference -> !difference.isEmpty())
-                .forEach(difference -> LOG.info("Brought shard {} up to date: {}", shard.name(), difference));
+        return results;
+    }
+
+    /**
+     * Starts a shard's replication afresh, unless its copies are all that is left of some change. Call with the shard's
+     * lock or the schema lock held by {@code reference}.
+     */
+    static List<TableCopy.Difference> rebuild(Cluster cluster, Shard shard, Session reference) {
+        SourceCheck.run(cluster, reference);
+        try (Session session = cluster.connect(shard)) {
+            if (ReferenceLog.read(session).exceeds(ReferenceLog.read(reference))) {
+                throw SourceCheck.markRewound(reference);
+            }
+        }
+        List<TableCopy.Difference> differences =
+                real(cluster.subscription(shard).rebuild());
+        if (shard.serves()) {
+            differences.forEach(difference -> LOG.info("Brought shard {} up to date: {}", shard.name(), difference));
+        }
+        return differences;
+    }
+
+    /** Why applying fails, which PostgreSQL tells only its log. Making the copies equal, and rolling back, meets the same. */
+    static FanfoldException diagnose(Cluster cluster, Shard shard, Session reference) {
+        List<TableCopy.Difference> differences = new ArrayList<>();
+        try (Session copy = cluster.connect(shard)) {
+            Catalog catalog = Catalog.read(copy);
+            requireApplicable(copy, catalog);
+            reference.rehearse(() -> copy.rehearse(() -> {
+                copy.execute(ScriptSession.LOCK_BRIEFLY + "; SET LOCAL search_path = ''");
+                differences.addAll(real(TableCopy.repair(reference, copy, catalog)));
+            }));
+        } catch (FanfoldException e) {
+            return ErrorCode.CONFLICT
+                    .error("Applying a change fails: " + e.getMessage())
+                    .withDetails(e.details());
+        }
+        return ErrorCode.CONFLICT
+                .error("Applying a change fails, and the shard's server log says why")
+                .withDetails(
+                        differences.stream().map(TableCopy.Difference::describe).collect(joining("; ")));
+    }
+
+    /** A shard's role may have other rights than the reference database's. */
+    static void requireApplicable(Session shard, Catalog catalog) {
+        new SchemaCheck(catalog, Set.copyOf(ApplyWorker.violations(shard, catalog)), Set.of()).require();
     }
 
     static void awaitCaughtUp(Cluster cluster, List<Shard> shards, Session reference, Duration patience) {
@@ -81,19 +145,7 @@ public final class Copies {
         }
     }
 
-    private static Map<String, List<TableCopy.Difference>> onEachShard(
-            Cluster cluster, BiFunction<Shard, Session, List<TableCopy.Difference>> work) {
-        Map<String, List<TableCopy.Difference>> results = new LinkedHashMap<>();
-        for (Shard shard : cluster.map().serving()) {
-            Locks.onShard(
-                    cluster.reference(),
-                    shard,
-                    reference -> results.put(
-                            shard.name(),
-                            work.apply(shard, reference).stream()
-                                    .filter(difference -> !difference.isEmpty())
-                                    .toList()));
-        }
-        return results;
+    private static List<TableCopy.Difference> real(List<TableCopy.Difference> differences) {
+        return differences.stream().filter(difference -> !difference.isEmpty()).toList();
     }
 }

@@ -2,16 +2,21 @@ package io.fanfold.lifecycle;
 
 import io.fanfold.background.Repeater;
 import io.fanfold.database.Session;
+import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Allowances;
 import io.fanfold.fanout.Node;
+import io.fanfold.replication.ReferenceLog;
 import io.fanfold.replication.Slot;
 import io.fanfold.replication.Subscription;
+import io.fanfold.schema.Fence;
 import io.fanfold.schema.SystemSchema;
 import io.fanfold.topology.Cluster;
+import io.fanfold.topology.MapCopy;
 import io.fanfold.topology.Patrol;
 import io.fanfold.topology.Shard;
+import io.fanfold.topology.ShardMap;
 import io.fanfold.topology.Topology;
 import io.fanfold.topology.View;
 import java.time.Duration;
@@ -42,6 +47,10 @@ public final class Keeper implements AutoCloseable {
     private final Map<Integer, Thread> jobs = new ConcurrentHashMap<>();
     private final Repeater repeater;
     private volatile String fingerprint = "";
+    private volatile long revision;
+    /** The schema and the map, by the sum of their numbers, for which the sequences were last found to need nothing. */
+    private volatile long strideCheckedAt = -1;
+
     private volatile Map<String, Slot> slots = Map.of();
 
     /**
@@ -56,6 +65,7 @@ public final class Keeper implements AutoCloseable {
             long applyErrors,
             @Nullable String error) {}
 
+    /** @param sound whether its replication and its schema need no upkeep, as far as the shard itself can tell */
     private record Health(boolean sound, long applyErrors, boolean drifted) {}
 
     public Keeper(Cluster cluster, Topology topology, Allowances allowances, long mostRetainedBytes) {
@@ -71,7 +81,10 @@ public final class Keeper implements AutoCloseable {
         Slot slot = slots.get(cluster.slotName(shard.seed()));
         Health seen = health.get(shard.seed());
         long errors = seen == null ? 0 : seen.applyErrors();
-        String error = failures.get(shard.seed());
+        String error = failures.getOrDefault(shard.seed(), failures.get(SystemSchema.REFERENCE_SEED));
+        if (error == null && topology.view().copies().isStale(shard.seed())) {
+            error = "Its copy of the reference tables is out of date, so reads that need it are refused";
+        }
         if (slot == null || !topology.view().reference().isReachable()) {
             return new Replication(
                     shard.serves() && seen != null && slot == null ? "lost" : "unknown", null, null, errors, error);
@@ -110,18 +123,51 @@ public final class Keeper implements AutoCloseable {
         }
 
         pollSlots();
+        Patrol.round(List.of(topology.view().reference()), allowances, this::inspectReference);
         View view = topology.view();
         for (Shard shard : view.map().shards()) {
             if (shard.joining()) {
-                start(shard, reference -> ShardJoin.run(cluster, shard.name(), reference));
+                start(
+                        shard.seed(),
+                        () -> ShardJoin.run(
+                                cluster,
+                                shard.name(),
+                                work -> Locks.tryOnShard(cluster.reference(), shard.seed(), work)));
             }
         }
-        dropWastefulSlots(view);
-        Patrol.round(
-                List.of(view.reference()),
-                allowances,
-                (node, allowance) -> fingerprint = node.errand(allowance, link -> link.use(SystemSchema::fingerprint)));
         Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
+        try (Allowance allowance = allowances.open()) {
+            topology.reconcile(allowance);
+        }
+        dropWastefulSlots(topology.view());
+    }
+
+    private void inspectReference(Node node, Allowance allowance) {
+        ShardMap map = topology.view().map();
+        node.errand(
+                allowance,
+                link -> link.use(session -> {
+                    fingerprint = SystemSchema.fingerprint(session);
+                    revision = Fence.read(session).revision();
+                    if (!SystemSchema.isCurrent(session)) {
+                        start(node.seed(), cluster::upgradeReference);
+                        return false;
+                    } else if (!session.test(SourceCheck.IS_CHECKED)) {
+                        startLocked(node.seed(), reference -> SourceCheck.run(cluster, reference));
+                    } else if (Interleaving.of(session).stride() < map.header().nextSeed()
+                            && strideCheckedAt != revision + map.header().version()) {
+                        long at = revision + map.header().version();
+                        start(node.seed(), () -> {
+                            ClusterMigration.widenStride(cluster);
+                            strideCheckedAt = at;
+                        });
+                    } else {
+                        failures.remove(node.seed());
+                    }
+                    ReferenceLog.trim(session);
+                    MapCopy.announce(session, map);
+                    return true;
+                }));
     }
 
     private void inspect(View view, Node node, Allowance allowance) {
@@ -129,19 +175,31 @@ public final class Keeper implements AutoCloseable {
         Health seen = node.errand(
                 allowance,
                 link -> link.use(session -> new Health(
-                        Subscription.isSound(session),
+                        SystemSchema.isCurrent(session)
+                                && Subscription.isSound(session)
+                                && Fence.read(session).revision() == revision
+                                && !session.test("SELECT true " + MigrationTransaction.PREPARED),
                         Subscription.applyErrors(session),
                         !SystemSchema.fingerprint(session).equals(fingerprint))));
         health.put(shard.seed(), seen);
         Slot slot = slots.get(cluster.slotName(shard.seed()));
-        if (shard.phase() == Shard.Phase.ACTIVE && (slot == null || slot.lost() || !seen.sound())) {
-            start(shard, reference -> whileListed(shard, current -> Copies.healIfNeeded(cluster, current, reference)));
-        } else if (shard.phase() == Shard.Phase.ACTIVE) {
+        if (shard.joining()) {
+            return;
+        } else if (slot == null || slot.lost() || !seen.sound()) {
+            startLocked(
+                    shard.seed(),
+                    reference -> whileListed(shard, current -> ShardUpkeep.run(cluster, current, reference, false)));
+        } else if (!view.copies().isStale(shard.seed())) {
             failures.remove(shard.seed());
+        } else if (seen.applyErrors() > 0 && !failures.containsKey(shard.seed())) {
+            startLocked(shard.seed(), reference -> {
+                throw Copies.diagnose(cluster, shard, reference);
+            });
         }
         node.errand(
                 allowance,
-                link -> link.use(session -> Epochs.raise(session, view.fence().epoch())));
+                link -> link.use(session ->
+                        SystemSchema.isCurrent(session) ? MapCopy.announce(session, view.map()) : view.map()));
     }
 
     /** A slot whose shard is gone, or far behind, would fill the reference database's disk. A shard can do without it. */
@@ -169,25 +227,29 @@ public final class Keeper implements AutoCloseable {
                 .ifPresent(work);
     }
 
+    private void startLocked(int seed, Consumer<Session> work) {
+        start(seed, () -> Locks.tryOnShard(cluster.reference(), seed, work));
+    }
+
     /** Joins and repairs take long, so each has a thread, which lingers after a failure to space the tries out. */
-    private void start(Shard shard, Consumer<Session> work) {
+    private void start(int seed, Runnable work) {
         Thread job = new Thread(
                 () -> {
                     try {
-                        Locks.tryOnShard(cluster.reference(), shard, work);
-                        failures.remove(shard.seed());
+                        work.run();
+                        failures.remove(seed);
                     } catch (FanfoldException e) {
-                        if (!e.describe().equals(failures.put(shard.seed(), e.describe()))) {
-                            LOG.warn("Shard {}: {}", shard.name(), e.describe());
+                        if (!e.describe().equals(failures.put(seed, e.describe()))) {
+                            LOG.warn("Upkeep of seed {}: {}", seed, e.describe());
                         }
-                        LockSupport.parkNanos(RETRY_NANOS);
+                        LockSupport.parkNanos(e.kind() == ErrorCode.UNREACHABLE ? INTERVAL.toNanos() / 2 : RETRY_NANOS);
                     } finally {
-                        jobs.remove(shard.seed());
+                        jobs.remove(seed);
                     }
                 },
-                "fanfold upkeep of " + shard.name());
+                "fanfold upkeep of seed " + seed);
         job.setDaemon(true);
-        if (jobs.putIfAbsent(shard.seed(), job) == null) {
+        if (jobs.putIfAbsent(seed, job) == null) {
             job.start();
         }
     }

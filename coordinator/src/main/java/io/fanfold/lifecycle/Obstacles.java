@@ -1,11 +1,13 @@
 package io.fanfold.lifecycle;
 
 import static io.fanfold.database.Quote.identifier;
+import static io.fanfold.database.Quote.literal;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Database;
 import io.fanfold.database.Session;
+import io.fanfold.database.SessionSettings;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Column;
 import io.fanfold.schema.ColumnType;
@@ -38,9 +40,17 @@ public record Obstacles(List<String> findings, String fixes) {
                 Session source = reference.connect()) {
             new ServerChecks()
                     .shard(session, source)
-                    .source(source)
+                    .source(reference, source)
                     .faults()
                     .forEach(fault -> findings.add("- " + fault + "."));
+            Map<String, String> wanted = SessionSettings.of(source).shared();
+            SessionSettings.of(session).shared().forEach((name, value) -> {
+                if (!value.equals(wanted.get(name))) {
+                    findings.add(
+                            "- " + name + " is " + literal(value)
+                                    + " here, and every shard will get the reference database's. Set it there with ALTER DATABASE.");
+                }
+            });
             Map<String, Relation> relations = Relation.readAll(session);
             Layout layout = folder.layout().spelledAs(relations.keySet());
             Set<Key> narrow = narrowKeys(relations, layout);
@@ -53,7 +63,8 @@ public record Obstacles(List<String> findings, String fixes) {
                     });
             // The other rules are checked as if those columns were wide already, so that all obstacles show at once.
             relations.replaceAll((name, relation) -> widened(relation, narrow));
-            for (SchemaRules.Violation violation : new SchemaRules(relations, layout).violations()) {
+            for (SchemaRules.Violation violation :
+                    SchemaCheck.of(session, relations, layout).violations()) {
                 findings.add(violation.toString());
                 Optional.ofNullable(relations.get(violation.table()))
                         .ifPresent(relation -> fixes.append(fix(violation, relation)));
@@ -161,7 +172,7 @@ public record Obstacles(List<String> findings, String fixes) {
                 relation.unlogged()
                         ? "-- Rewrites the table under ACCESS EXCLUSIVE.\n" + alter + " SET LOGGED;\n\n"
                         : "";
-            case LISTING -> "";
+            case LISTING, MISSING, LOCALITY, REPLICATION -> "";
         };
     }
 }

@@ -57,7 +57,7 @@ public final class Proposal {
                             .withHint("Give --init an empty folder.");
                 }
             }
-            Files.writeString(folder.resolve(SCRIPT), dump(existing, pgDump));
+            Files.writeString(folder.resolve(SCRIPT), roles(session) + dump(existing, pgDump));
             report.accept("Wrote " + folder.resolve(SCRIPT));
             if (!Files.exists(folder.resolve(Layout.FILE))) {
                 Files.writeString(folder.resolve(Layout.FILE), layout(Relation.readAll(session), session));
@@ -72,12 +72,21 @@ public final class Proposal {
         }
     }
 
+    /** Grants and policies name roles, which the other servers may lack. */
+    private static String roles(Session session) {
+        return String.join("", session.texts("""
+                SELECT format(E'DO %L;\\n', format('BEGIN IF to_regrole(%L) IS NULL THEN CREATE ROLE %I; END IF; END', quote_ident(rolname), rolname))
+                FROM pg_roles WHERE rolname <> current_user AND rolname !~ '^pg_' AND oid IN (
+                    SELECT refobjid FROM pg_shdepend WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()))
+                ORDER BY rolname
+                """));
+    }
+
     private static String dump(Database existing, String pgDump) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(
                         pgDump,
                         "--schema-only",
                         "--no-owner",
-                        "--no-privileges",
                         "--no-publications",
                         "--no-subscriptions",
                         "--no-tablespaces",

@@ -2,227 +2,275 @@ package io.fanfold.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
-import io.fanfold.database.Database;
-import io.fanfold.database.Parallel;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
-import io.fanfold.error.FanfoldException;
-import io.fanfold.replication.Guards;
-import io.fanfold.replication.Publication;
+import io.fanfold.locality.StatementRouter;
+import io.fanfold.locality.StatementRouter.Routing;
 import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Catalog;
-import io.fanfold.schema.Fence;
 import io.fanfold.schema.Layout;
-import io.fanfold.schema.Migrations;
-import io.fanfold.schema.Relation;
-import io.fanfold.schema.SchemaFolder;
-import io.fanfold.schema.SchemaRules;
+import io.fanfold.schema.RowSecurity;
 import io.fanfold.schema.Seeds;
+import io.fanfold.schema.Sequence;
 import io.fanfold.schema.Table;
-import io.fanfold.topology.Cluster;
+import io.fanfold.script.History;
+import io.fanfold.script.Route;
+import io.fanfold.script.Script;
+import io.fanfold.script.Statement;
 import io.fanfold.topology.Shard;
-import java.time.Duration;
-import java.util.HashMap;
+import io.fanfold.topology.ShardMap;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One transactional script on every database, committed only if all of them can.
+ * Runs scripts within a {@link MigrationTransaction}, a statement at a time, each where {@link StatementRouter} sends it.
  *
- * <p>The reference database runs it first and keeps its transaction open, with the reference tables locked and
- * unpublished. Each shard then runs it too, which changes its copies alike, and proves that by digest. The shards
- * commit when all are through, and the reference database last, so a run that dies between is found and resumed.
+ * <p>A statement on reference tables runs on every copy too, so that foreign keys act on the sharded rows. Where the
+ * time or chance makes a copy differ, it gets the reference database's rows before any sharded row is made from it.
  */
-final class ScriptRun implements Migrations.Hooks {
-    /**
-     * Statements queue up behind a migration that waits for a lock, so it waits briefly and is tried again. It outlasts
-     * PostgreSQL's check for deadlocks, which ends a request that was waiting first; requests are repeated.
-     */
-    private static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1500ms'";
+final class ScriptRun {
+    private final MigrationTransaction transaction;
+    private final Session reference;
+    private final Layout layout;
+    private final Interleaving interleaving;
+    private final boolean founded;
+    private final Map<Shard, Seeds.Positions> counters = new ConcurrentHashMap<>();
+    private final Map<Shard, RowChanges> changesAtSync = new ConcurrentHashMap<>();
+    private final UnservedTables unserved;
+    private Catalog catalog;
+    private @Nullable StatementRouter router;
+    private boolean copiesMayDiffer;
+    private boolean countersMayLag = true;
 
-    private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(30);
-
-    private final Cluster cluster;
-    private final List<Shard> shards;
-    private final SchemaFolder folder;
-    private final boolean last;
-    private final BiConsumer<Database, Migrations.Hooks> runner;
-    /** Under steady load, a script that has lost a deadlock would lose it again, unless it takes its locks first. */
-    private final AtomicBoolean deadlocked = new AtomicBoolean();
-
-    private List<String> sequencePositions = List.of();
-
-    /**
-     * @param folder the scripts through this one
-     * @param last whether the tables must match {@code fanfold.yaml} afterwards
-     * @param runner runs the script on a shard, unless it has run there
-     */
-    ScriptRun(
-            Cluster cluster,
-            List<Shard> shards,
-            SchemaFolder folder,
-            boolean last,
-            BiConsumer<Database, Migrations.Hooks> runner) {
-        this.cluster = cluster;
-        this.shards = shards;
-        this.folder = folder;
-        this.last = last;
-        this.runner = runner;
-    }
-
-    @Override
-    public void before(Migrations.Step step) {
-        Session reference = step.session();
-        reference.execute(LOCK_BRIEFLY);
-        Guards.suspend(reference);
-        Publication.withdraw(reference);
-        Copies.awaitCaughtUp(cluster, shards, reference, CATCH_UP_PATIENCE);
-        sequencePositions = Publication.sequencePositions(reference);
-    }
-
-    @Override
-    public void after(Migrations.Step step) {
-        Session reference = step.session();
-        reference.execute(
-                LOCK_BRIEFLY + "; DELETE FROM _fanfold.tables WHERE relation NOT IN (SELECT oid FROM pg_class)");
-        Map<String, Relation> relations = Relation.readAll(reference);
-        Catalog known = Catalog.read(reference);
-        Catalog catalog = last ? new SchemaRules(relations, folder.layout()).catalog() : known;
-        if (!shards.isEmpty()) {
-            refuseChangedRoles(known, catalog);
-        }
-        Layout layout = folder.layout().spelledAs(relations.keySet());
-        List<String> shardedTables = tables(relations, catalog.sharded(), layout.sharded());
-        ShardedRows made = ShardedRows.madeOn(reference, shardedTables);
-        // Until a shard exists, a later script may still refer to these rows.
-        if (last || !shards.isEmpty()) {
-            ShardedRows.clear(reference, made.counts().keySet());
-        }
-        Map<String, String> digests = new HashMap<>();
-        tables(relations, catalog.reference(), layout.reference())
-                .forEach(table -> digests.put(table, TableCopy.digest(reference, table)));
-        Fence fence = new Fence(0, Fence.read(reference).revision() + 1);
-        catalog.save(reference);
-        folder.save(reference);
-        Guards.installAtSource(reference, catalog);
-        Publication.publish(reference);
-        fence.raise(reference);
-        runOnShards(new Outcome(catalog, made, digests, ServerChecks.collationVersions(reference), fence));
-    }
-
-    /** What the script did on the reference database, for the shards to match. */
-    private record Outcome(
-            Catalog catalog, ShardedRows made, Map<String, String> digests, List<String> collations, Fence fence) {}
-
-    private void runOnShards(Outcome outcome) {
-        Map<Shard, CompletableFuture<Void>> ready = new HashMap<>();
-        shards.forEach(shard -> ready.put(shard, new CompletableFuture<>()));
-        CompletableFuture<Void> allReady =
-                CompletableFuture.allOf(ready.values().toArray(CompletableFuture<?>[]::new));
-        Parallel.each(shards, shard -> {
-            CompletableFuture<Void> own = requireNonNull(ready.get(shard));
-            try {
-                runner.accept(cluster.database(shard), new OnShard(shard, outcome, () -> {
-                    own.complete(null);
-                    allReady.join();
-                }));
-                own.complete(null);
-            } catch (RuntimeException e) {
-                if (e instanceof FanfoldException failure && failure.code().equals("40P01")) {
-                    deadlocked.set(true);
-                }
-                // A shard that was ready only rolls back; the one that failed reports why.
-                if (own.completeExceptionally(e) || !allReady.isCompletedExceptionally()) {
-                    throw e;
-                }
-            }
+    ScriptRun(MigrationTransaction transaction, Layout layout, ShardMap.Header map) {
+        this.transaction = transaction;
+        this.layout = layout;
+        reference = transaction.reference().session();
+        interleaving = new Interleaving(reference, map.nextSeed());
+        founded = map.founded();
+        unserved = new UnservedTables(transaction);
+        catalog = Catalog.read(reference);
+        transaction.onShards((shard, database) -> {
+            counters.put(shard, Seeds.Positions.read(database.session()));
+            changesAtSync.put(shard, RowChanges.read(database.session(), catalog));
         });
     }
 
-    private final class OnShard implements Migrations.Hooks {
-        private final Shard shard;
-        private final Outcome outcome;
-        private final Runnable awaitOthers;
-        private final boolean dropsOwnRows;
-        private List<String> created = List.of();
-        private Map<String, Long> counters = Map.of();
+    Seeds.Positions counters(Shard shard) {
+        return requireNonNull(counters.get(shard));
+    }
 
-        OnShard(Shard shard, Outcome outcome, Runnable awaitOthers) {
-            this.shard = shard;
-            this.outcome = outcome;
-            this.awaitOthers = awaitOthers;
-            dropsOwnRows =
-                    !shard.equals(shards.get(0)) && !outcome.made().counts().isEmpty();
+    void run(Script script) {
+        Optional<Shard> home = transaction.shards().keySet().stream().min(Comparator.comparing(Shard::readOnly));
+        StringBuilder routes = new StringBuilder();
+        for (Statement statement : script.statements()) {
+            routes.append(run(script, statement, routes.length(), home).letter());
         }
-
-        @Override
-        public void before(Migrations.Step step) {
-            Session session = step.session();
-            session.execute(cluster.identity(shard.seed()).check() + "; " + LOCK_BRIEFLY);
-            Guards.suspend(session);
-            if (deadlocked.get()) {
-                // Sharded tables first, which is the order in which requests take them.
-                session.texts("SELECT relation FROM _fanfold.tables ORDER BY sharded DESC, parent IS NULL")
-                        .forEach(table -> session.execute("LOCK " + table));
-            }
-
-            sequencePositions.forEach(session::execute);
-            counters = Seeds.positions(session);
-            if (dropsOwnRows) {
-                created = outcome.made().dropInserts(session);
-            }
+        transaction.all().forEach(database -> {
+            run(script, database, "SET CONSTRAINTS ALL IMMEDIATE");
+            database.reset();
+            History.add(
+                    database.session(),
+                    script,
+                    routes.toString(),
+                    home.map(Shard::seed).orElse(null));
+        });
+        router = null;
+        unserved.forget();
+        if (!transaction.shards().isEmpty()) {
+            catalog = Catalog.amidMigration(reference, layout);
+            syncCopies(script.name());
         }
+    }
 
-        @Override
-        public void after(Migrations.Step step) {
-            Session session = step.session();
-            session.execute(LOCK_BRIEFLY);
-            if (dropsOwnRows) {
-                outcome.made().finishDropping(session, created);
+    /** Leaves the sequences of the final schema unique across shards. */
+    void finish(SchemaCheck schema) {
+        interleaving.restart(
+                interleaving.wanted(schema.catalog(), schema.referenceSequences(), Set.of()), sessionsBySeed());
+        reference.update("UPDATE _fanfold.node SET stride = ?", interleaving.stride());
+    }
+
+    private Route run(Script script, Statement statement, int number, Optional<Shard> home) {
+        boolean alone = transaction.shards().isEmpty();
+        if (statement.createsRole()) {
+            transaction.all().forEach(database -> Replay.createRole(database.database(), script, statement));
+            return Route.EVERYWHERE;
+        }
+        boolean declares = StatementRouter.isDeclaration(statement) || (alone && !statement.isQuery());
+        Routing routing = declares ? Routing.DECLARATION : route(script, statement, number);
+        if (routing.route() == Route.ONE_SHARD && home.isPresent()) {
+            requireNonNull(transaction.shards().get(home.get())).run(script, statement);
+        } else if (routing.route() == Route.EACH_SHARD && !alone) {
+            runOnEachShard(script, statement, routing);
+        } else {
+            runEverywhere(script, statement, !declares && !alone && routing.changesSchema());
+            copiesMayDiffer = true;
+        }
+        if (routing.changesSchema()) {
+            router = null;
+            countersMayLag = true;
+        }
+        if (routing.changesSchema() || routing.touchesUnserved()) {
+            unserved.forget();
+        }
+        return routing.route();
+    }
+
+    private Routing route(Script script, Statement statement, int number) {
+        Routing[] result = {Routing.DECLARATION};
+        transaction.aside(() -> {
+            if (router == null) {
+                catalog = Catalog.amidMigration(reference, layout);
+                router = new StatementRouter(reference, catalog, layout, unserved::contents);
             }
-            outcome.digests().forEach((table, digest) -> {
-                if (!TableCopy.digest(session, table).equals(digest)) {
-                    throw ErrorCode.MIGRATION_FAILED
-                            .error(step.script() + " would make the copy of " + table + " on " + session.label()
-                                    + " differ from the reference database's, so it was rolled back")
-                            .withHint(
-                                    "What a script writes to a reference table cannot depend on sharded rows, the time or"
-                                            + " chance. Write such values through the API afterwards, or check the copies with"
-                                            + " fanfold reference verify.");
+            Routing routing = router.route(script, statement);
+            refuse(script, statement, routing);
+            if (routing.route() != Route.EVERYWHERE && copiesMayDiffer) {
+                syncCopies(script.name());
+            }
+            if (countersMayLag || routing.touchesUnserved()) {
+                prepareCounters(router.rules().referenceSequences(), routing);
+            }
+            if (routing.setsSequences()) {
+                transaction.onShards((shard, database) -> Sequence.lock(
+                        database.session(), Sequence.readAll(database.session()).keySet()));
+            }
+            routing.inputs().forEach(table -> ScriptInputs.record(reference, number, catalog.table(table)));
+            result[0] = routing;
+        });
+        return result[0];
+    }
+
+    private void refuse(Script script, Statement statement, Routing routing) {
+        if (routing.doubt() != null
+                && !script.shardLocal()
+                && transaction.shards().size() > 1) {
+            throw script.refusal(
+                            statement, "this statement may need the rows of several shards, as it " + routing.doubt())
+                    .withDetails(statement
+                            .sql()
+                            .substring(0, Math.min(statement.sql().length(), 300)))
+                    .withHint(
+                            "Nothing of the script was kept. Relate sharded rows by their IDs, or do this through the API. If it is right for each"
+                                    + " shard to run it on its own rows alone, add the line \"" + Script.MARKER
+                                    + "\" to the script.");
+        } else if (routing.route() == Route.ONE_SHARD && transaction.shards().isEmpty() && founded) {
+            throw script.refusal(statement, "no shard is there to take these rows")
+                    .withHint("Add a shard first.");
+        }
+    }
+
+    private void prepareCounters(Set<String> referenceSequences, Routing routing) {
+        transaction.onShards(
+                (shard, database) -> Seeds.installCounters(database.session(), catalog, shard.seed(), counters(shard)));
+        if (!transaction.shards().isEmpty()) {
+            Set<String> filled = routing.route() == Route.EACH_SHARD ? routing.fills() : Set.of();
+            interleaving.restart(interleaving.wanted(catalog, referenceSequences, filled), sessionsBySeed());
+        }
+        countersMayLag = false;
+    }
+
+    private void runEverywhere(Script script, Statement statement, boolean mayAddSerial) {
+        Set<String> sequences = new HashSet<>();
+        if (mayAddSerial) {
+            transaction
+                    .reference()
+                    .aside(() -> sequences.addAll(Sequence.readAll(reference).keySet()));
+        }
+        transaction.reference().run(script, statement);
+        transaction.onShards((shard, database) -> database.run(script, statement));
+        if (mayAddSerial) {
+            transaction.aside(() -> {
+                if (!sequences.containsAll(Sequence.readAll(reference).keySet())) {
+                    Catalog now = Catalog.amidMigration(reference, layout);
+                    transaction.onShards((shard, database) ->
+                            interleaving.renumber(database.session(), shard.seed(), now, sequences));
                 }
             });
-            outcome.catalog().save(session);
-            new ServerChecks().collations(session, outcome.collations()).pass("The migration was rolled back");
-            Seeds.disarmRewound(session, counters);
-            Seeds.install(session, outcome.catalog(), shard.seed());
-            Guards.installOnShard(session, outcome.catalog());
-            outcome.fence().raise(session);
-            awaitOthers.run();
         }
     }
 
-    private static void refuseChangedRoles(Catalog known, Catalog wanted) {
-        for (Table table : known.tables().values()) {
-            Table now = wanted.tables().get(table.name());
-            if (now != null && now.sharded() != table.sharded()) {
-                throw ErrorCode.SCHEMA_REFUSED
-                        .error(table.name() + " cannot change between sharded and reference, because rows do not move")
-                        .withHint("Create a new table, and copy the rows through the API.");
+    /** The reference database has no sharded rows, so what the statement makes there it would make once for each shard. */
+    private void runOnEachShard(Script script, Statement statement, Routing routing) {
+        List<String> filled = new ArrayList<>();
+        transaction.reference().aside(() -> filled.addAll(RowSecurity.withRows(reference, catalog.shardedSql())));
+        runEverywhere(script, statement, routing.changesSchema());
+        transaction.aside(() -> {
+            catalog = routing.changesSchema() ? Catalog.amidMigration(reference, layout) : catalog;
+            if (!filled.containsAll(RowSecurity.withRows(reference, catalog.shardedSql()))) {
+                throw script.refusal(
+                                statement,
+                                "this statement inserts rows that are not made from sharded rows, and each shard would have them")
+                        .withHint("Split it: insert such rows with a plain INSERT of their own.");
+            }
+            for (Table table : routing.doubt() == null ? List.<Table>of() : catalog.reference()) {
+                if (transaction.all().stream()
+                                .map(database -> TableCopy.digest(database.session(), table.sql()))
+                                .distinct()
+                                .count()
+                        > 1) {
+                    throw script.refusal(
+                                    statement, "this statement would make the copies of " + table.name() + " differ")
+                            .withHint(
+                                    "What a script writes to a reference table cannot depend on sharded rows. Write such values through the API.");
+                }
+            }
+            noteChanges();
+        });
+    }
+
+    private void syncCopies(String script) {
+        List<String> digests = catalog.reference().stream()
+                .map(table -> TableCopy.digest(reference, table.sql()))
+                .toList();
+        Set<Shard> differing = ConcurrentHashMap.newKeySet();
+        transaction.onShards((shard, database) -> {
+            if (!digests.equals(catalog.reference().stream()
+                    .map(table -> TableCopy.digest(database.session(), table.sql()))
+                    .toList())) {
+                differing.add(shard);
+            }
+        });
+        for (Shard shard : differing) {
+            Session copy = requireNonNull(transaction.shards().get(shard)).session();
+            boolean cascaded = RowChanges.read(copy, catalog).since(requireNonNull(changesAtSync.get(shard)));
+            if (TableCopy.repair(reference, copy, catalog).stream()
+                    .anyMatch(difference -> cascaded && difference.missing() + difference.extra() > 0)) {
+                throw ErrorCode.MIGRATION_FAILED
+                        .error(
+                                script
+                                        + " changes sharded rows through foreign keys to reference rows that the time or chance picks, so it was rolled back")
+                        .withHint("Name those reference rows by their values.");
             }
         }
+        noteChanges();
+        copiesMayDiffer = false;
     }
 
-    /** The tables that have this role now, or will have it when the last script has run. */
-    private static List<String> tables(Map<String, Relation> relations, List<Table> now, Set<String> later) {
-        return Stream.concat(now.stream().map(Table::name), later.stream())
-                .distinct()
-                .flatMap(name -> Stream.ofNullable(relations.get(name)))
-                .map(Relation::sql)
-                .toList();
+    private void noteChanges() {
+        transaction.onShards(
+                (shard, database) -> changesAtSync.put(shard, RowChanges.read(database.session(), catalog)));
+    }
+
+    private Map<Integer, Session> sessionsBySeed() {
+        return transaction.shards().entrySet().stream()
+                .collect(Collectors.toMap(
+                        shard -> shard.getKey().seed(),
+                        shard -> shard.getValue().session()));
+    }
+
+    private static void run(Script script, ScriptSession database, String sql) {
+        int line = script.statements().isEmpty()
+                ? 1
+                : script.statements().get(script.statements().size() - 1).line();
+        database.run(script, new Statement(sql, line, "", null));
     }
 }

@@ -1,11 +1,15 @@
 package io.fanfold.lifecycle;
 
+import io.fanfold.database.Database;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
+import io.fanfold.replication.Subscription;
 import io.fanfold.schema.Relation;
 import io.fanfold.schema.SystemSchema;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -29,7 +33,7 @@ final class ServerChecks {
     private final List<String> faults = new ArrayList<>();
 
     /** What the reference database needs, to publish to one more shard. */
-    ServerChecks source(Session reference) {
+    ServerChecks source(Database database, Session reference) {
         common(reference);
         require(reference, "current_setting('wal_level') = 'logical'", "wal_level must be logical");
         require(
@@ -40,10 +44,14 @@ final class ServerChecks {
                 reference,
                 "(SELECT count(*) FROM pg_stat_replication) + 1 < current_setting('max_wal_senders')::int",
                 "max_wal_senders needs two senders free");
-        require(
-                reference,
-                "(SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)",
-                "the role needs the REPLICATION attribute");
+        // Hosted servers grant these rights in ways of their own, so each is tried.
+        try {
+            Subscription.connectAsSender(database).close();
+        } catch (FanfoldException e) {
+            faults.add("on " + reference.label()
+                    + ", the role cannot open a replication connection, for which it needs the REPLICATION attribute or"
+                    + " its host's equivalent (" + Objects.requireNonNullElse(e.details(), e.getMessage()) + ")");
+        }
         return this;
     }
 
@@ -67,12 +75,19 @@ final class ServerChecks {
                 shard,
                 subscriptions + " < current_setting('" + origins + "')::int",
                 origins + " has no room for a subscription");
-        require(
+        requireRight(
                 shard,
-                "current_setting('is_superuser')::boolean OR EXISTS (SELECT FROM pg_roles"
-                        + " WHERE rolname = 'pg_create_subscription' AND pg_has_role(oid, 'USAGE'))",
+                "CREATE SUBSCRIPTION fanfold_trial CONNECTION 'password=none' PUBLICATION none WITH (connect = false, slot_name = NONE)",
                 "the role must be a superuser or, from PostgreSQL 16 on, a member of pg_create_subscription");
+        return sameLocale(shard, reference);
+    }
 
+    /** What a database needs that takes a shard's place with its data. */
+    ServerChecks successor(Session shard, Session reference) {
+        return common(shard) ? sameLocale(shard, reference) : this;
+    }
+
+    private ServerChecks sameLocale(Session shard, Session reference) {
         String locale = shard.text(LOCALE);
         String wanted = reference.text(LOCALE);
         if (!locale.equals(wanted)) {
@@ -139,9 +154,22 @@ final class ServerChecks {
         require(session, "has_database_privilege(current_database(), 'CREATE')", "the role must own the database");
         require(
                 session,
-                "has_parameter_privilege('session_replication_role', 'SET')",
+                "NOT current_setting('transaction_read_only')::boolean OR pg_is_in_recovery()",
+                "default_transaction_read_only must be off");
+        requireRight(
+                session,
+                "SET LOCAL session_replication_role = replica",
                 "the role needs GRANT SET ON PARAMETER session_replication_role");
         return true;
+    }
+
+    private void requireRight(Session session, String statement, String fault) {
+        if (session.test("SELECT current_setting('is_superuser')::boolean")) {
+            return;
+        }
+        session.rehearse(() -> session.attempt(() -> session.execute(statement))
+                .filter(failure -> failure.code().equals("42501"))
+                .ifPresent(failure -> faults.add("on " + session.label() + ", " + fault)));
     }
 
     private boolean require(Session session, String condition, String fault) {

@@ -8,10 +8,12 @@ import io.fanfold.error.FanfoldException;
 import io.fanfold.replication.Slot;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Ids;
+import io.fanfold.schema.RowSecurity;
 import io.fanfold.schema.SystemSchema;
-import io.fanfold.schema.Table;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.MapChange;
+import io.fanfold.topology.MapCopy;
+import io.fanfold.topology.Monitor;
 import io.fanfold.topology.Shard;
 import io.fanfold.topology.ShardMap;
 import java.time.Duration;
@@ -19,6 +21,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -65,10 +68,22 @@ public record ShardAdmin(Cluster cluster) {
 
     /** Checks the database and enters it as joining. A coordinator, or {@link #join}, does the rest. */
     public ShardMap add(String name, Settings settings) {
-        Shard candidate = candidate(cluster.map(), name, settings);
+        ShardMap map = MapRecovery.run(cluster);
+        Shard candidate = candidate(map, name, settings);
         try (Session reference = cluster.reference().connect(PATIENCE);
                 Session session = reach(cluster.database(candidate))) {
-            if (Catalog.read(reference).tables().isEmpty()) {
+            if (SystemSchema.identity(session)
+                            .filter(identity -> identity.cluster().equals(cluster.id()))
+                            .isPresent()
+                    && SystemSchema.isCurrent(session)
+                    && MapCopy.read(session).header().version() > map.header().version()) {
+                // The store was restored to before any shard that it could ask. This one has the map.
+                cluster.restore(MapCopy.read(session));
+                return MapRecovery.run(cluster);
+            } else if (!map.serving().isEmpty()
+                    && cluster.askReachable(map.serving(), Session::label).isEmpty()) {
+                throw ErrorCode.UNREACHABLE.error("No shard can be reached to tell which seeds have been used");
+            } else if (Catalog.read(reference).tables().isEmpty()) {
                 throw ErrorCode.MISCONFIGURED
                         .error("The cluster has no tables yet")
                         .withHint("Run fanfold migrate first.");
@@ -76,7 +91,7 @@ public record ShardAdmin(Cluster cluster) {
             new ServerChecks()
                     .shard(session, reference)
                     .unused(session)
-                    .source(reference)
+                    .source(cluster.reference(), reference)
                     .pass("The shard cannot join");
         }
         return enter(name, settings);
@@ -84,7 +99,7 @@ public record ShardAdmin(Cluster cluster) {
 
     /** Finishes a join now. */
     public void join(Shard shard) {
-        Locks.onShard(cluster.reference(), shard, reference -> ShardJoin.run(cluster, shard.name(), reference));
+        ShardJoin.run(cluster, shard.name(), work -> Locks.onShard(cluster.reference(), shard, work));
     }
 
     /** @param version the version that the shard must still have */
@@ -98,19 +113,56 @@ public record ShardAdmin(Cluster cluster) {
             return settings.applyTo(shard);
         });
         Shard after = map.shard(name);
-        boolean moved =
-                !after.url().equals(before[0].url()) || !Objects.equals(after.referenceUrl(), before[0].referenceUrl());
-        if (after.serves() && (moved || after.readOnly() || after.priority() == 0)) {
-            fenceIfUp(before[0], map);
-            fenceIfUp(after, map);
+        boolean moved = !after.url().equals(before[0].url());
+        if (after.serves()
+                && (moved
+                        || after.readOnly() != before[0].readOnly()
+                        || (after.priority() == 0 && before[0].priority() > 0))) {
+            announce(map, before[0], moved || after.readOnly());
         }
-        if (after.serves() && moved) {
-            Locks.onShard(
-                    cluster.reference(),
-                    after,
-                    reference -> cluster.subscription(after).rebuild(Catalog.read(reference)));
+        if (after.serves() && (moved || !Objects.equals(after.referenceUrl(), before[0].referenceUrl()))) {
+            resubscribe(after);
         }
         return map;
+    }
+
+    /**
+     * Tells every database that can be reached. The keeper tells the others as soon as they can be.
+     *
+     * @param closed whether the database of {@code former} must take no more writes
+     */
+    private void announce(ShardMap map, Shard former, boolean closed) {
+        try (Session reference = cluster.reference().connect(PATIENCE)) {
+            MapCopy.announce(reference, map);
+        } catch (FanfoldException e) {
+            LOG.debug("The reference database has yet to be told of the map", e);
+        }
+        long told = System.nanoTime();
+        cluster.askReachable(
+                map.serving().stream()
+                        .filter(shard -> !shard.url().equals(former.url()))
+                        .toList(),
+                session -> MapCopy.announce(session, map));
+        if (cluster.askReachable(List.of(former), session -> MapCopy.announce(session, map))
+                        .isEmpty()
+                && closed) {
+            // It may come back unfenced, so wait until no coordinator can still be acting on the old map.
+            while (System.nanoTime() - told < Monitor.LEASE.toNanos()) {
+                LockSupport.parkNanos(50_000_000);
+            }
+        }
+    }
+
+    /** The change stands by now. If this fails, the keeper goes on trying, and the shard's replication shows why. */
+    private void resubscribe(Shard shard) {
+        try {
+            Locks.onShard(cluster.reference(), shard, reference -> {
+                cluster.subscription(shard).drop();
+                ShardUpkeep.run(cluster, shard, reference, false);
+            });
+        } catch (FanfoldException e) {
+            LOG.warn("Shard {} has no subscription yet: {}", shard.name(), e.getMessage());
+        }
     }
 
     public ShardMap remove(String name, OptionalLong version) {
@@ -120,7 +172,7 @@ public record ShardAdmin(Cluster cluster) {
                 closeIfEmpty(shard, Catalog.read(reference));
             }
             ShardMap map = cluster.update(MapChange.Type.SHARD_REMOVED, current -> Optional.of(current.shard(name)));
-            fenceIfUp(shard, map);
+            announce(map, shard, false);
             try {
                 cluster.subscription(shard).drop();
             } catch (FanfoldException e) {
@@ -169,11 +221,8 @@ public record ShardAdmin(Cluster cluster) {
             Shard.Phase open = shard.phase() == Shard.Phase.LEAVING ? Shard.Phase.ACTIVE : shard.phase();
             try {
                 refuseRows(session, shard, catalog);
-                Epochs.raise(
-                        session,
-                        cluster.change(shard.name(), current -> current.in(Shard.Phase.LEAVING, null))
-                                .header()
-                                .epoch());
+                MapCopy.announce(
+                        session, cluster.change(shard.name(), current -> current.in(Shard.Phase.LEAVING, null)));
                 refuseRows(session, shard, catalog);
             } catch (FanfoldException e) {
                 if (cluster.map().shard(shard.name()).phase() != open) {
@@ -185,13 +234,19 @@ public record ShardAdmin(Cluster cluster) {
     }
 
     private static void refuseRows(Session session, Shard shard, Catalog catalog) {
-        for (Table table : catalog.sharded()) {
-            if (session.test("SELECT EXISTS (SELECT FROM " + table.sql() + ")")) {
+        session.rehearse(() -> {
+            session.execute(ScriptSession.LOCK_BRIEFLY);
+            List<String> filled = RowSecurity.withRows(session, catalog.shardedSql());
+            if (!filled.isEmpty()) {
                 throw ErrorCode.CONFLICT
-                        .error("Shard " + shard.name() + " is not empty: it has rows of " + table.name())
+                        .error("Shard " + shard.name() + " is not empty: it has rows of " + String.join(", ", filled))
                         .withHint("Rows do not move between shards. Set its priority to 0 to stop new ones.");
+            } else if (session.test("SELECT true FROM pg_prepared_xacts WHERE database = current_database()")) {
+                throw ErrorCode.CONFLICT
+                        .error("Shard " + shard.name() + " has a prepared transaction, which may yet give it rows")
+                        .withHint("Try again when that has ended.");
             }
-        }
+        });
     }
 
     private void refuseOtherDatabase(Shard shard) {
@@ -201,18 +256,10 @@ public record ShardAdmin(Cluster cluster) {
                 throw ErrorCode.MISCONFIGURED.error(shard.url() + " does not hold the data of shard " + shard.name());
             } else if (shard.serves()) {
                 new ServerChecks()
+                        .successor(session, reference)
                         .collations(session, ServerChecks.collationVersions(reference))
                         .pass("The shard cannot move");
             }
-        }
-    }
-
-    /** The keeper fences a shard that cannot be reached now as soon as it can be. */
-    private void fenceIfUp(Shard shard, ShardMap map) {
-        try {
-            Epochs.raise(cluster, shard, map.header().epoch());
-        } catch (FanfoldException e) {
-            LOG.debug("Shard {} is not fenced yet", shard.name(), e);
         }
     }
 
@@ -223,7 +270,7 @@ public record ShardAdmin(Cluster cluster) {
         } catch (FanfoldException e) {
             throw ErrorCode.BAD_BODY
                     .error("Cannot connect to " + database.url())
-                    .withDetails(e.details());
+                    .withDetails(e.details() == null ? e.getMessage() : e.details());
         }
     }
 

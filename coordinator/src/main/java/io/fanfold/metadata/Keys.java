@@ -15,7 +15,7 @@ import java.util.UUID;
  * ("feed", "signal")                     a counter to watch
  * ("feed", "token", subscriber)          issued by the store
  * ("feed", "position", subscriber)       the versionstamp that it has read through
- * ("ids", seed, counter)                 (the highest ID that the counter may have handed out)
+ * ("ids", seed, counter)                 (the highest ID that the counter may have handed out); "" is all of the seed
  * ("outcome", tick, origin, sequence)    whether a write that was prepared commits
  * ("outcomes", tick, origin, sequence)   (the last sequence of a run of such writes, whether they commit)
  * ("decision", transaction ID)           whether a write that format 1 prepared commits
@@ -62,8 +62,8 @@ public record Keys(Subspace root) {
         return subspace("feed", "position");
     }
 
-    public byte[] highWaterMark(int seed, String counter) {
-        return root.pack(Tuple.from("ids", seed, counter));
+    public Subspace highWaterMarks(int seed) {
+        return subspace("ids", seed);
     }
 
     public Subspace decisions() {

@@ -97,6 +97,13 @@ public final class MetadataStores {
         }
     }
 
+    /** After a restore, keeps new changes from sorting before the lost ones, whose cursors readers may hold. */
+    public static void skipLostVersions(Database reference) {
+        try (Session session = reference.connect(MetadataStore.TIMEOUT)) {
+            session.execute("UPDATE _fanfold.store SET version = version + (1::bigint << 40)");
+        }
+    }
+
     static FanfoldException unavailable(Throwable cause) {
         return ErrorCode.STORE_UNAVAILABLE
                 .error("The metadata store is unavailable")

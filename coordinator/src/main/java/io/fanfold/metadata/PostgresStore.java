@@ -37,7 +37,7 @@ final class PostgresStore implements MetadataStore {
         config.setValidationTimeout(1000);
         config.setInitializationFailTimeout(-1);
         config.setConnectionInitSql(
-                Database.SESSION_SETTINGS + "; SET idle_in_transaction_session_timeout = '10s'; " + REFUSE_RECOVERY);
+                reference.settings().sql() + "; SET idle_in_transaction_session_timeout = '10s'; " + REFUSE_RECOVERY);
         pool = new HikariDataSource(config);
         listener = new PostgresListener(reference);
     }

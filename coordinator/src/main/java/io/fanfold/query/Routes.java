@@ -26,12 +26,15 @@ public final class Routes {
         List<Node> nodes = source.route(view, missing);
         while (true) {
             try {
+                if (source.readsReference()) {
+                    nodes.forEach(view.copies()::require);
+                }
                 return work.apply(nodes);
             } catch (FanfoldException e) {
                 Node failed = NodeFailure.in(e).orElseThrow(() -> e);
                 if (failed.equals(view.reference()) && !view.reachableShards().isEmpty()) {
                     // Every shard has a copy of a reference table.
-                    nodes = List.of(view.standIn());
+                    nodes = List.of(view.copyHolder());
                 } else if (partial && source.table().sharded() && missing.add(failed.name())) {
                     nodes = source.route(view, missing);
                 } else {

@@ -60,16 +60,41 @@ public final class ShardMapLayer {
             return map;
         }
         MapChange change = map.change(type, edit.apply(map).orElse(null));
+        write(transaction, changeId, change);
+        return map.apply(change);
+    }
+
+    /** Replaces an older map, and feeds readers each difference. */
+    static ShardMap restore(MetadataTransaction transaction, ShardMap known) {
+        ShardMap stored = read(transaction);
+        if (stored.header().version() >= known.header().version()) {
+            return stored;
+        }
+        stored.shards().stream()
+                .filter(shard -> known.find(shard.name()).isEmpty())
+                .forEach(shard -> write(
+                        transaction,
+                        UUID.randomUUID(),
+                        new MapChange(MapChange.Type.SHARD_REMOVED, known.header(), shard)));
+        for (Shard shard : known.shards()) {
+            MapChange.Type type =
+                    stored.find(shard.name()).isEmpty() ? MapChange.Type.SHARD_ADDED : MapChange.Type.SHARD_CHANGED;
+            write(transaction, UUID.randomUUID(), new MapChange(type, known.header(), shard));
+        }
+        transaction.set(transaction.keys().mapHeader(), Json.write(known.header()));
+        return known;
+    }
+
+    private static void write(MetadataTransaction transaction, UUID changeId, MapChange change) {
         transaction.set(transaction.keys().mapHeader(), Json.write(change.header()));
         if (change.shard() != null) {
             byte[] key = transaction.keys().shards().pack(change.shard().name());
-            if (type == MapChange.Type.SHARD_REMOVED) {
+            if (change.type() == MapChange.Type.SHARD_REMOVED) {
                 transaction.clear(Span.key(key));
             } else {
                 transaction.set(key, Json.write(change.shard()));
             }
         }
         ChangeFeed.append(transaction, changeId, Json.write(change));
-        return map.apply(change);
     }
 }

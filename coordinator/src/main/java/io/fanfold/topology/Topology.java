@@ -36,6 +36,7 @@ public final class Topology implements AutoCloseable {
     private final FeedSubscriber subscriber;
     private final Repeater catalogReader;
     private final Repeater follower;
+    private final Monitor monitor;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     private final ReentrantLock refreshing = new ReentrantLock();
     private volatile View view;
@@ -66,7 +67,13 @@ public final class Topology implements AutoCloseable {
                 cluster.reference(),
                 poolSize,
                 allowances.timeout());
-        view = new View(ShardMap.EMPTY, schema.catalog(), new Fence(0, schema.revision()), reference, new TreeMap<>());
+        view = new View(
+                ShardMap.EMPTY,
+                schema.catalog(),
+                new Fence(0, schema.revision()),
+                reference,
+                new TreeMap<>(),
+                new CopyLag());
         accept(start.map());
         subscriber = new FeedSubscriber(cluster.store(), start.position());
         // The feed wakes this after each migration. The interval covers one that was killed before it could say so.
@@ -77,6 +84,7 @@ public final class Topology implements AutoCloseable {
         });
 
         follower = Repeater.start("change feed", Duration.ofMillis(200), this::follow);
+        monitor = new Monitor(this::view, this::accept, allowances);
     }
 
     public View view() {
@@ -97,6 +105,7 @@ public final class Topology implements AutoCloseable {
     public <T> T attempt(Allowance allowance, Function<View, T> work) {
         long giveUpNanos = 0;
         for (int attempt = 0; ; attempt++) {
+            monitor.awaitLease(allowance);
             View used = view;
             try {
                 return work.apply(used);
@@ -110,11 +119,18 @@ public final class Topology implements AutoCloseable {
                 } else if (System.nanoTime() - giveUpNanos > 0) {
                     throw e;
                 }
+                monitor.wake();
                 LockSupport.parkNanos(Math.min(attempt * 5, 100) * 1_000_000L);
                 allowance.check();
                 refresh(used);
             }
         }
+    }
+
+    /** Makes sure that the store has no older map than the databases do, and that the view has the store's. */
+    public void reconcile(Allowance allowance) {
+        monitor.awaitLease(allowance);
+        accept(cluster.restore(view.map()));
     }
 
     /** Takes a map that the caller has read or written, unless the view is newer. */
@@ -145,7 +161,8 @@ public final class Topology implements AutoCloseable {
                     old.catalog(),
                     new Fence(map.header().epoch(), old.fence().revision()),
                     reference,
-                    nodes);
+                    nodes,
+                    old.copies());
             retired = old.shards().stream()
                     .filter(node -> !nodes.containsValue(node))
                     .toList();
@@ -172,7 +189,8 @@ public final class Topology implements AutoCloseable {
                             schema.catalog(),
                             new Fence(old.fence().epoch(), schema.revision()),
                             reference,
-                            old.nodes());
+                            old.nodes(),
+                            old.copies());
                 }
             }
             return true;
@@ -181,6 +199,7 @@ public final class Topology implements AutoCloseable {
 
     @Override
     public void close() {
+        monitor.close();
         follower.close();
         catalogReader.close();
         subscriber.close();
@@ -207,7 +226,10 @@ public final class Topology implements AutoCloseable {
             while (!Thread.currentThread().isInterrupted()) {
                 for (ChangeFeed.Entry entry : subscriber.next(Duration.ofMinutes(1))) {
                     MapChange change = MapChange.of(entry);
-                    accept(view.map().apply(change));
+                    if (change.header().version() > view.map().header().version()) {
+                        // Not the change alone: after a restore of the store, the feed has gaps.
+                        accept(cluster.map());
+                    }
                     if (change.type() == MapChange.Type.SCHEMA_MIGRATED) {
                         catalogReader.wake();
                     }

@@ -16,7 +16,8 @@ import java.util.stream.Stream;
  *
  * @param nodes the serving shards by seed
  */
-public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, SortedMap<Integer, Node> nodes) {
+public record View(
+        ShardMap map, Catalog catalog, Fence fence, Node reference, SortedMap<Integer, Node> nodes, CopyLag copies) {
     /** In the order of their seeds. */
     public List<Node> shards() {
         return List.copyOf(nodes.values());
@@ -46,6 +47,14 @@ public record View(ShardMap map, Catalog catalog, Fence fence, Node reference, S
      */
     public Node standIn() {
         return nodes.values().stream().filter(Node::isReachable).findFirst().orElseThrow(this::noShard);
+    }
+
+    /** A shard to read a reference table from while the reference database is down. */
+    public Node copyHolder() {
+        return reachableShards().stream()
+                .filter(node -> !copies.isStale(node.seed()))
+                .findFirst()
+                .orElseGet(this::standIn);
     }
 
     public FanfoldException noShard() {

@@ -8,7 +8,6 @@ import io.fanfold.database.Parallel;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.schema.SchemaFolder;
 import io.fanfold.testing.Api;
-import io.fanfold.testing.Cli;
 import io.fanfold.testing.Schemas;
 import io.fanfold.testing.TestCluster;
 import io.fanfold.testing.TestServers;
@@ -68,7 +67,7 @@ class MigrationTest {
         await().ignoreExceptions().until(() -> api.get("/rest/v1/revisions").status() == 200);
         api.insert("labels", "{'name': 'after', 'rank': 1}");
         api.insert("colours", "{'name': 'blue'}");
-        api.awaitState(cluster.addShard(api, TestServers.newDatabase("")), "active");
+        cluster.join(TestServers.newDatabase(""));
 
         assertThat(report).contains("Note: view long_notes works on each shard by itself");
         assertThat(api.get("/rest/v1/notes?select=text,labels(rank),revisions(body)&order=text")
@@ -90,12 +89,21 @@ class MigrationTest {
         cluster.onShard(1, "INSERT INTO notes (body) VALUES (NULL)");
         String add = "ALTER TABLE tags ADD extra float8; ";
         Map<String, String> causes = Map.of(
-                add + "UPDATE tags SET extra = random()", "would make the copy of public.tags",
-                add + "UPDATE tags SET extra = (SELECT count(*) FROM notes)", "would make the copy",
-                add + "COMMIT; SELECT 1", "cannot commit halfway",
-                add + "INSERT INTO notes (body) SELECT body FROM notes UNION ALL SELECT 'x'", "Split it",
-                add + "ALTER TABLE notes ADD UNIQUE (body)", "no single shard",
-                add + "ALTER TABLE notes ALTER body SET NOT NULL", "shard s1");
+                add + "UPDATE tags SET extra = (SELECT count(*) FROM notes)",
+                "writes to the reference table tags",
+                "-- fanfold: shard-local\n" + add + "UPDATE tags SET extra = (SELECT count(*) FROM notes)",
+                "would make the copies of tags differ",
+                add + "COMMIT; SELECT 1",
+                "cannot commit halfway",
+                add + "INSERT INTO notes (body) SELECT body FROM notes UNION ALL SELECT 'x'",
+                "UNION",
+                "-- fanfold: shard-local\n" + add
+                        + "INSERT INTO notes (body) SELECT body FROM notes UNION ALL SELECT 'x'",
+                "Split it",
+                add + "ALTER TABLE notes ADD UNIQUE (body)",
+                "no single shard",
+                add + "ALTER TABLE notes ALTER body SET NOT NULL",
+                "shard s1");
 
         causes.forEach((script, cause) -> {
             assertThatThrownBy(() -> cluster.migrate(Schemas.plus(START, LAYOUT, script)))
@@ -136,26 +144,5 @@ class MigrationTest {
         assertThat(migration.join())
                 .filteredOn(line -> line.contains("trying again"))
                 .hasSizeLessThan(4);
-    }
-
-    @Test
-    void aRunThatDiesBetweenItsCommitsIsFinishedByTheNext() {
-        SchemaFolder next = Schemas.plus(START, LAYOUT, "ALTER TABLE tags ADD extra integer DEFAULT 7");
-        // The reference database commits last, just after Flyway has noted the script.
-        cluster.onReference("""
-                CREATE FUNCTION _fanfold.die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END';
-                CREATE TRIGGER die BEFORE INSERT ON fanfold_schema_history FOR EACH ROW EXECUTE FUNCTION _fanfold.die()
-                """);
-        assertThatThrownBy(() -> cluster.migrate(next)).isInstanceOf(FanfoldException.class);
-        await().until(() -> api.shard("s0").get("schema_drift").asBoolean());
-        assertThat(new Cli(Map.of(), List.of("status", "--server=http://127.0.0.1:" + api.port())).exits(1))
-                .contains("s0 has drifted", "fanfold migrate");
-
-        cluster.onReference("DROP FUNCTION _fanfold.die CASCADE");
-        cluster.migrate(next);
-
-        assertThat(api.feed("notes?select=tags(*)").at("/items/0/tags/extra").asInt())
-                .isEqualTo(7);
-        await().until(() -> !api.shard("s0").get("schema_drift").asBoolean());
     }
 }

@@ -9,7 +9,6 @@ import io.fanfold.error.FanfoldException;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Layout;
 import io.fanfold.schema.Relation;
-import io.fanfold.schema.SchemaRules;
 import io.fanfold.testing.Schemas;
 import io.fanfold.testing.TestServers;
 import java.util.Optional;
@@ -66,7 +65,8 @@ class SchemaRulesTest {
         try (Session session = database.connect()) {
             session.execute("BEGIN; " + ROOT + script);
 
-            Catalog catalog = new SchemaRules(Relation.readAll(session), Layout.parse(layout)).catalog();
+            Catalog catalog =
+                    SchemaCheck.of(session, Layout.parse(layout)).require().catalog();
 
             assertThat(catalog.table("a").isRoot()).isTrue();
             assertThat(catalog.table("b").parent()).isEqualTo("a");

@@ -122,8 +122,8 @@ class WholeLifeTest {
                         "trips_code_key",
                         "ACCESS EXCLUSIVE");
         assertThat(SchemaFolder.read(folder).layout())
-                .isEqualTo(
-                        new Layout(Set.of("trips", "stops"), Set.of("regions"), Set.of("scratch"), Map.of(), Set.of()));
+                .isEqualTo(new Layout(
+                        Set.of("trips", "stops"), Set.of("regions"), Set.of("scratch"), Map.of(), Set.of(), Set.of()));
         legacy.execute(Files.readString(fixes));
         Files.writeString(
                 folder.resolve(Layout.FILE), "unique_per_shard: [trips_code_key]\n", StandardOpenOption.APPEND);

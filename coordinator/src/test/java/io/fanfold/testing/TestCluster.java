@@ -14,11 +14,14 @@ import io.fanfold.database.Session;
 import io.fanfold.fanout.Node;
 import io.fanfold.lifecycle.ClusterMigration;
 import io.fanfold.lifecycle.ShardAdmin;
+import io.fanfold.metadata.ChangeFeed;
 import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.SchemaFolder;
 import io.fanfold.schema.Table;
 import io.fanfold.topology.Cluster;
+import io.fanfold.topology.MapChange;
+import io.fanfold.topology.Shard;
 import io.fanfold.topology.View;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -160,6 +163,26 @@ public final class TestCluster implements AutoCloseable {
                 .expect(202);
         shards.add(url);
         return name;
+    }
+
+    /** Adds a shard and joins it, in one try: any failure is thrown. No coordinator's second try can hide one. */
+    public void join(DatabaseUrl url) {
+        String name = "s" + shards.size();
+        try (Cluster cluster = open()) {
+            ShardAdmin admin = new ShardAdmin(cluster);
+            ShardAdmin.Settings settings = new ShardAdmin.Settings(
+                    url.toString(), TestServers.fromWithin(reference.url()).toString(), null, null);
+            Shard added = admin.add(name, settings).shard(name);
+            shards.add(url);
+            admin.join(added);
+            List<ChangeFeed.Entry> changes = cluster.store()
+                    .run(transaction -> ChangeFeed.readAfter(transaction, ChangeFeed.horizon(transaction)));
+            assertThat(changes)
+                    .extracting(entry -> MapChange.of(entry).shard())
+                    .as("the errors that any try has noted")
+                    .noneMatch(shard -> shard != null && shard.name().equals(name) && shard.error() != null);
+            assertThat(cluster.map().shard(name).phase()).isEqualTo(Shard.Phase.ACTIVE);
+        }
     }
 
     public Session connect(int shard) {

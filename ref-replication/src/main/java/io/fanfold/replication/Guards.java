@@ -23,7 +23,7 @@ public final class Guards {
         session.execute("SET LOCAL fanfold.guard = 'off'");
     }
 
-    /** Makes a shard refuse every direct write to its copies. */
+    /** Makes a shard refuse every direct write to its copies, and a direct insert while its counter is in doubt. */
     public static void installOnShard(Session shard, Catalog catalog) {
         Map<Trigger, String> wanted = new HashMap<>();
         for (Table table : catalog.reference()) {
@@ -34,44 +34,80 @@ public final class Guards {
                                 + " EXECUTE FUNCTION _fanfold.guard_copy()");
             }
         }
+        for (Table table : catalog.sharded()) {
+            for (String part : table.idColumn() == null ? List.<String>of() : withPartitions(shard, table)) {
+                // Coordinators bring their IDs along, and pay only for the condition.
+                wanted.put(
+                        new Trigger("fanfold_counter", part),
+                        "BEFORE INSERT ON " + part
+                                + " WHEN (current_setting('application_name') <> 'fanfold' OR pg_trigger_depth() > 0) EXECUTE FUNCTION _fanfold.guard_counter()");
+            }
+        }
         install(shard, wanted);
     }
 
-    /** Makes the reference database refuse to drop, by plain SQL, a key that sharded rows can refer to. */
+    /** Makes the reference database log each change of a reference table, and refuse those that would not reach the shards whole. */
     public static void installAtSource(Session reference, Catalog catalog) {
         Map<Trigger, String> wanted = new HashMap<>();
-        for (Table table : catalog.reference()) {
+        for (Table table : catalog.tables().values()) {
+            List<String> parts = withPartitions(reference, table);
+            for (String part : parts) {
+                String writes = " INSERT OR UPDATE OR DELETE OR TRUNCATE ON " + part + " EXECUTE FUNCTION _fanfold.";
+                if (table.sharded()) {
+                    wanted.put(new Trigger("fanfold_sharded", part), "BEFORE" + writes + "guard_sharded()");
+                    continue;
+                }
+                wanted.put(new Trigger("fanfold_source", part), "BEFORE" + writes + "guard_source()");
+                wanted.put(new Trigger("fanfold_log", part), "AFTER" + writes + "guard_source()");
+                if (table.relation().partitioned()) {
+                    String truncate = " TRUNCATE ON " + part + " EXECUTE FUNCTION _fanfold.guard_partition()";
+                    wanted.put(new Trigger("fanfold_partition", part), "BEFORE" + truncate);
+                    if (part.equals(parts.get(0))) {
+                        wanted.put(new Trigger("fanfold_partition_end", part), "AFTER" + truncate);
+                    }
+                }
+            }
             List<String> keys = Referrer.of(catalog, table).stream()
                     .flatMap(referrer -> referrer.key().targetColumns().stream())
                     .distinct()
                     .toList();
-            if (keys.isEmpty()) {
-                continue;
+            if (!table.sharded() && !keys.isEmpty()) {
+                String call = " EXECUTE FUNCTION _fanfold.guard_key(" + literal(table.name()) + ", "
+                        + keys.stream().map(Quote::literal).collect(joining(", ")) + ")";
+                wanted.put(
+                        new Trigger("fanfold_key", parts.get(0)),
+                        "AFTER UPDATE OR DELETE ON " + table.sql() + " FOR EACH ROW" + call);
+                parts.forEach(
+                        part -> wanted.put(new Trigger("fanfold_truncate", part), "BEFORE TRUNCATE ON " + part + call));
             }
-            String call = " EXECUTE FUNCTION _fanfold.guard_key(" + literal(table.name()) + ", "
-                    + keys.stream().map(Quote::literal).collect(joining(", ")) + ")";
-            List<String> parts = withPartitions(reference, table);
-            wanted.put(
-                    new Trigger("fanfold_key", parts.get(0)),
-                    "AFTER UPDATE OR DELETE ON " + table.sql() + " FOR EACH ROW" + call);
-            parts.forEach(
-                    part -> wanted.put(new Trigger("fanfold_truncate", part), "BEFORE TRUNCATE ON " + part + call));
         }
         install(reference, wanted);
+    }
+
+    /** The functions and tables behind the guards, which a database needs before it has any of the user's tables. */
+    public static void define(Session session) {
+        session.execute(FUNCTIONS);
     }
 
     private record Trigger(String name, String table) {}
 
     private static void install(Session session, Map<Trigger, String> wanted) {
-        session.execute(FUNCTIONS);
+        Map<Trigger, String> present = new HashMap<>();
         session.list("""
-                        SELECT tgname, tgrelid::regclass::text FROM pg_trigger
-                        WHERE tgparentid = 0 AND tgfoid IN ('_fanfold.guard_copy'::regproc, '_fanfold.guard_key'::regproc)
-                        """, row -> new Trigger(row.getString(1), row.getString(2))).stream()
+                        SELECT tgname, tgrelid::regclass::text, CASE tgenabled WHEN 'O' THEN coalesce(obj_description(t.oid, 'pg_trigger'), '') ELSE '' END
+                        FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid WHERE tgparentid = 0 AND pronamespace = '_fanfold'::regnamespace
+                        """, row -> Map.entry(new Trigger(row.getString(1), row.getString(2)), row.getString(3)))
+                .forEach(trigger -> present.put(trigger.getKey(), trigger.getValue()));
+        present.keySet().stream()
                 .filter(trigger -> !wanted.containsKey(trigger))
                 .forEach(trigger -> session.execute("DROP TRIGGER " + trigger.name() + " ON " + trigger.table()));
-        wanted.forEach((trigger, definition) ->
-                session.execute("CREATE OR REPLACE TRIGGER " + trigger.name() + " " + definition));
+        // Making a trigger stops the table's writes, so its comment says whether it is as it should be.
+        wanted.forEach((trigger, definition) -> {
+            if (!definition.equals(present.get(trigger))) {
+                session.execute("CREATE OR REPLACE TRIGGER %1$s %2$s; COMMENT ON TRIGGER %1$s ON %3$s IS %4$s"
+                        .formatted(trigger.name(), definition, trigger.table(), literal(definition)));
+            }
+        });
     }
 
     private static List<String> withPartitions(Session session, Table table) {

@@ -1,8 +1,8 @@
 package io.fanfold.replication;
 
 import static io.fanfold.database.Quote.identifiers;
-import static java.util.stream.Collectors.joining;
 
+import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Table;
@@ -22,7 +22,7 @@ public record KeyRelease(List<Change> changes) {
     /** Makes the guards record such changes, not refuse them, for the rest of the transaction. */
     public static final String COLLECT = "SET LOCAL fanfold.guard = 'collect'";
 
-    /** Rows as JSON; a deleted row has no new one. */
+    /** Rows as text; a deleted row has no new one. */
     public record Change(
             String table, String oldRow, @Nullable String newRow) {}
 
@@ -31,7 +31,7 @@ public record KeyRelease(List<Change> changes) {
         return new KeyRelease(
                 reference.list("""
                 WITH taken AS (DELETE FROM _fanfold.released RETURNING *)
-                SELECT relation, old_row, new_row FROM taken ORDER BY position
+                SELECT relation, old_row #>> '{}', new_row #>> '{}' FROM taken ORDER BY position
                 """, row -> new Change(row.getString(1), row.getString(2), row.getString(3))));
     }
 
@@ -40,10 +40,10 @@ public record KeyRelease(List<Change> changes) {
         shard.execute("SET LOCAL session_replication_role = replica");
         changes.stream().collect(Collectors.groupingBy(Change::table)).forEach((name, own) -> {
             Table table = catalog.table(name);
-            String rows = "json_populate_recordset(NULL::" + table.sql() + ", ?::json)";
-            String oldRows = own.stream().map(Change::oldRow).collect(joining(",", "[", "]"));
-            String newRows =
-                    own.stream().map(Change::newRow).filter(Objects::nonNull).collect(joining(",", "[", "]"));
+            String rows = "unnest(?::" + table.sql() + "[])";
+            String oldRows = Quote.array(own.stream().map(Change::oldRow).toList());
+            String newRows = Quote.array(
+                    own.stream().map(Change::newRow).filter(Objects::nonNull).toList());
             List<String> key = table.relation().primaryKey();
             String columns = identifiers(table.relation().storedColumns());
             shard.update(

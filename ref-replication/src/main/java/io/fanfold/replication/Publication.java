@@ -3,9 +3,14 @@ package io.fanfold.replication;
 import io.fanfold.database.Session;
 import java.util.List;
 
-/** The reference database's publication, which holds exactly the reference tables. */
+/** The reference database's publication, which holds exactly the reference tables and their {@link ReferenceLog}. */
 public final class Publication {
     static final String NAME = "fanfold";
+
+    /** What is published, and so what a shard must subscribe to. */
+    static final String TABLES =
+            "SELECT relation FROM _fanfold.tables JOIN pg_class ON oid = relation WHERE NOT sharded"
+                    + " UNION SELECT '_fanfold.reference_log'::regclass";
 
     private Publication() {}
 
@@ -14,13 +19,7 @@ public final class Publication {
         if (!reference.test("SELECT true FROM pg_publication WHERE pubname = ?", NAME)) {
             reference.execute("CREATE PUBLICATION " + NAME + " WITH (publish_via_partition_root = true)");
         }
-        List<String> tables = reference.texts(
-                "SELECT relation::text FROM _fanfold.tables JOIN pg_class ON oid = relation WHERE NOT sharded");
-        if (tables.isEmpty()) {
-            withdraw(reference);
-        } else {
-            reference.execute("ALTER PUBLICATION " + NAME + " SET TABLE " + String.join(", ", tables));
-        }
+        reference.execute("ALTER PUBLICATION " + NAME + " SET TABLE " + String.join(", ", reference.texts(TABLES)));
     }
 
     /**
@@ -38,23 +37,11 @@ public final class Publication {
     public static List<String> holdStill(Session reference) {
         List<String> tables = reference.texts("""
                 SELECT prrelid::regclass::text FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
-                WHERE pubname = ? ORDER BY prrelid
+                WHERE pubname = ? ORDER BY prrelid = '_fanfold.reference_log'::regclass, prrelid
                 """, NAME);
         if (!tables.isEmpty()) {
             reference.execute("LOCK " + String.join(", ", tables) + " IN SHARE ROW EXCLUSIVE MODE");
         }
         return tables;
-    }
-
-    /** Statements that set the reference tables' sequences to where they stand here. Replication does not carry them. */
-    public static List<String> sequencePositions(Session session) {
-        return session.texts("""
-                SELECT format('SELECT setval(%L, %L)', seqrelid::regclass, pg_sequence_last_value(seqrelid)) FROM pg_sequence
-                WHERE seqrelid IN (
-                    SELECT objid FROM pg_depend JOIN _fanfold.tables ON relation = refobjid AND NOT sharded
-                    UNION
-                    SELECT refobjid FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
-                    JOIN _fanfold.tables ON relation = adrelid AND NOT sharded)
-                """);
     }
 }

@@ -8,6 +8,7 @@ import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.ForeignKey;
+import io.fanfold.schema.RowSecurity;
 import io.fanfold.schema.Table;
 import java.util.List;
 
@@ -27,6 +28,10 @@ record Referrer(Table table, ForeignKey key, Table target) {
      * @param gone a subquery with the columns of the reference table
      */
     void refuseOrphans(Session shard, String gone, Object... parameters) {
+        RowSecurity.lifted(shard, List.of(table.sql()), () -> refuseVisibleOrphans(shard, gone, parameters));
+    }
+
+    private void refuseVisibleOrphans(Session shard, String gone, Object... parameters) {
         String goneKey = columns("gone", key.targetColumns());
         List<String> orphaned = shard.texts(
                 """

@@ -5,8 +5,11 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.database.Database;
 import io.fanfold.database.DatabaseUrl;
+import io.fanfold.database.Heartbeat;
 import io.fanfold.database.Session;
+import io.fanfold.error.ErrorCode;
 import io.fanfold.schema.Catalog;
+import io.fanfold.schema.Fence;
 import io.fanfold.schema.SystemSchema;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,8 +44,8 @@ public record Subscription(Database reference, Database shard, SystemSchema.Iden
         return shard.test("""
                 SELECT (SELECT copied_in FROM _fanfold.node) = _fanfold.incarnation('_fanfold.node')
                    AND ARRAY(SELECT srrelid FROM pg_subscription_rel WHERE srsubid = s.oid ORDER BY 1)
-                     = ARRAY(SELECT relation::oid FROM _fanfold.tables WHERE NOT sharded ORDER BY 1)
-                """ + OWN);
+                     = ARRAY(SELECT relation::oid FROM (%s) published ORDER BY 1)
+""".formatted(Publication.TABLES) + OWN);
     }
 
     /** How often applying a change has failed since the subscription was made. */
@@ -52,25 +55,41 @@ public record Subscription(Database reference, Database shard, SystemSchema.Iden
                         + OWN + ")");
     }
 
-    /** Returns how the copies differed. */
-    public List<TableCopy.Difference> rebuild(Catalog catalog) {
-        drop();
+    /** A session of the replication protocol, in which plain SQL runs too. */
+    public static Session connectAsSender(Database reference) {
         PGSimpleDataSource replication = reference.dataSource();
         replication.setReplication("database");
         replication.setPreferQueryMode(PreferQueryMode.SIMPLE);
+        return reference.connect(replication);
+    }
+
+    /** Returns how the copies differed. */
+    public List<TableCopy.Difference> rebuild() {
+        drop();
         List<TableCopy.Difference> differences = new ArrayList<>();
-        try (Session source = reference.connect(replication);
+        String slot = Slot.withNewSuffix(slotName());
+        try (Session source = Heartbeat.start(connectAsSender(reference));
                 Session copy = identity.connect(shard)) {
             source.execute("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-            source.execute("CREATE_REPLICATION_SLOT " + slotName() + " LOGICAL pgoutput USE_SNAPSHOT");
+            source.execute("CREATE_REPLICATION_SLOT " + slot + " LOGICAL pgoutput USE_SNAPSHOT");
             copy.transaction(() -> {
+                Catalog catalog = Catalog.read(copy);
+                if (Fence.read(copy).revision() != Fence.read(source).revision()) {
+                    throw ErrorCode.CONFLICT
+                            .error("The schema on " + copy.label() + " is not the reference database's")
+                            .withHint("Run fanfold migrate.");
+                }
+                source.execute("SELECT _fanfold.check_source()");
+                ApplyWorker.prepareSchema(copy, catalog);
+                ApplyWorker.prepareSettings(copy);
                 differences.addAll(TableCopy.repair(source, copy, catalog));
+                ReferenceLog.read(source).replace(copy);
                 copy.execute("UPDATE _fanfold.node SET copied_in = _fanfold.incarnation('_fanfold.node')");
                 withConnectionString(
                         copy,
                         "CREATE SUBSCRIPTION " + NAME + " CONNECTION %L PUBLICATION " + Publication.NAME
                                 + " WITH (create_slot = false, copy_data = false, synchronous_commit = local, slot_name = "
-                                + slotName() + ")");
+                                + slot + ")");
             });
         }
         return differences;

@@ -2,24 +2,30 @@ package io.fanfold.replication;
 
 import static io.fanfold.database.Quote.identifier;
 import static io.fanfold.database.Quote.identifiers;
+import static io.fanfold.database.Quote.literal;
 
+import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
-import io.fanfold.database.SqlErrors;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Table;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyIn;
-import org.postgresql.copy.CopyOut;
 
 /** Compares the reference tables of two databases, and makes them equal by changing only the rows that differ. */
 public final class TableCopy {
+    private static final int BATCH_BYTES = 1 << 20;
+
+    /** Not temporary tables, because a migration's transaction could then not be prepared. */
+    private static final String UNSTAGE = "DROP TABLE IF EXISTS _fanfold.staged, _fanfold.gone";
+
     private TableCopy() {}
 
     /** How the copy of a table differs from its source, in rows. */
     public record Difference(String table, long missing, long extra, long changed) {
+        public String describe() {
+            return table + ": " + missing + " missing, " + extra + " extra, " + changed + " changed";
+        }
+
         public boolean isEmpty() {
             return missing + extra + changed == 0;
         }
@@ -32,14 +38,16 @@ public final class TableCopy {
                         + table + " t");
     }
 
-    /** Call within a transaction on {@code copy}. */
+    /** Call within a transaction on both. */
     public static List<Difference> compare(Session source, Session copy, Catalog catalog) {
-        return catalog.reference().stream()
+        List<Difference> differences = catalog.reference().stream()
                 .map(table -> stage(source, copy, table))
                 .toList();
+        copy.execute(UNSTAGE);
+        return differences;
     }
 
-    /** Call within a transaction on {@code copy}. Refuses to remove a row that sharded rows there refer to. */
+    /** Call within a transaction on both. Refuses to remove a row that sharded rows there refer to. */
     public static List<Difference> repair(Session source, Session copy, Catalog catalog) {
         // As when replication applies a change: no foreign key, cascade or user's trigger takes part.
         copy.execute("SET LOCAL session_replication_role = replica");
@@ -51,24 +59,68 @@ public final class TableCopy {
                 apply(copy, catalog, table);
             }
         }
-        copy.execute("SET LOCAL session_replication_role = DEFAULT");
+        copy.execute(UNSTAGE + "; SET LOCAL session_replication_role = origin");
         return differences;
+    }
+
+    /** A query for the stored columns of each row, as the text of a record. */
+    public static String rowsAsText(Table table) {
+        return "SELECT ROW(" + identifiers(table.relation().storedColumns()) + ")::text FROM " + table.sql();
+    }
+
+    /**
+     * Puts rows in the place of those with the same keys, with no trigger or foreign key taking part. Call within a
+     * transaction on both.
+     *
+     * @param query gives the rows on {@code source}, as {@link #rowsAsText} does
+     */
+    public static void load(Session source, String query, Session target, Table table) {
+        transfer(source, query, target, table);
+        String role = target.text("SHOW session_replication_role");
+        target.execute("""
+                SET LOCAL session_replication_role = replica;
+                DELETE FROM %1$s t USING _fanfold.staged s WHERE %2$s;
+                INSERT INTO %1$s (%3$s) OVERRIDING SYSTEM VALUE SELECT * FROM _fanfold.staged;
+                SET LOCAL session_replication_role = %4$s; %5$s
+                """.formatted(
+                        table.sql(),
+                        table.relation().primaryKey().isEmpty() ? "true" : sameKey(table),
+                        identifiers(table.relation().storedColumns()),
+                        role,
+                        UNSTAGE));
+    }
+
+    /** In batches rather than by COPY, in which no timeout would end the session of a coordinator that freezes. */
+    private static void transfer(Session source, String query, Session target, Table table) {
+        target.execute(UNSTAGE + "; CREATE UNLOGGED TABLE _fanfold.staged AS SELECT "
+                + identifiers(table.relation().storedColumns()) + " FROM " + table.sql() + " LIMIT 0");
+        long batch = 1
+                + BATCH_BYTES
+                        / source.number("SELECT coalesce(max(octet_length(text)), 1) FROM (" + query + ") rows (text)");
+        source.execute("DECLARE fanfold_rows NO SCROLL CURSOR FOR " + query);
+        while (true) {
+            List<String> rows = source.resultsOnce("FETCH " + batch + " FROM fanfold_rows", row -> row.getString(1))
+                    .get(0);
+            if (rows.isEmpty()) {
+                source.execute("CLOSE fanfold_rows");
+                return;
+            }
+            target.execute("INSERT INTO _fanfold.staged SELECT * FROM unnest(" + literal(Quote.array(rows))
+                    + "::_fanfold.staged[])");
+        }
     }
 
     private static Difference stage(Session source, Session copy, Table table) {
         if (digest(source, table.sql()).equals(digest(copy, table.sql()))) {
             return new Difference(table.name(), 0, 0, 0);
         }
-        String select = "SELECT " + identifiers(table.relation().storedColumns()) + " FROM " + table.sql();
-        copy.execute("DROP TABLE IF EXISTS pg_temp.staged, pg_temp.gone; CREATE TEMP TABLE staged ON COMMIT DROP AS "
-                + select + " LIMIT 0");
-        transfer(source, "COPY (" + select + ") TO STDOUT", copy, "COPY pg_temp.staged FROM STDIN");
-        copy.execute("ANALYZE pg_temp.staged");
+        transfer(source, rowsAsText(table), copy, table);
+        copy.execute("ANALYZE _fanfold.staged");
         return copy.list(
                         """
                 SELECT count(*) FILTER (WHERE t.%1$s IS NULL), count(*) FILTER (WHERE s.%1$s IS NULL),
                        count(*) FILTER (WHERE s.%1$s IS NOT NULL AND t.%1$s IS NOT NULL)
-                FROM pg_temp.staged s FULL JOIN %2$s t ON %3$s WHERE %4$s IS NOT TRUE
+                FROM _fanfold.staged s FULL JOIN %2$s t ON %3$s WHERE %4$s IS NOT TRUE
                 """.formatted(
                                         identifier(table.relation().primaryKey().get(0)),
                                         table.sql(),
@@ -81,16 +133,16 @@ public final class TableCopy {
     private static void apply(Session copy, Catalog catalog, Table table) {
         List<String> columns = table.relation().storedColumns();
         String differs =
-                "NOT EXISTS (SELECT FROM pg_temp.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
+                "NOT EXISTS (SELECT FROM _fanfold.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
         // Blocks foreign key checks, which would miss a row between its deletion and its return.
         copy.execute("""
                 LOCK %1$s IN EXCLUSIVE MODE;
-                CREATE TEMP TABLE gone ON COMMIT DROP AS SELECT * FROM %1$s t WHERE %2$s;
+                CREATE UNLOGGED TABLE _fanfold.gone AS SELECT * FROM %1$s t WHERE %2$s;
                 DELETE FROM %1$s t WHERE %2$s;
                 INSERT INTO %1$s (%3$s) OVERRIDING SYSTEM VALUE
-                SELECT * FROM pg_temp.staged s WHERE NOT EXISTS (SELECT FROM %1$s t WHERE %4$s)
+                SELECT * FROM _fanfold.staged s WHERE NOT EXISTS (SELECT FROM %1$s t WHERE %4$s)
                 """.formatted(table.sql(), differs, identifiers(columns), sameKey(table)));
-        Referrer.of(catalog, table).forEach(referrer -> referrer.refuseOrphans(copy, "pg_temp.gone"));
+        Referrer.of(catalog, table).forEach(referrer -> referrer.refuseOrphans(copy, "_fanfold.gone"));
     }
 
     private static String sameKey(Table table) {
@@ -103,27 +155,5 @@ public final class TableCopy {
         List<String> columns = table.relation().storedColumns();
         return "(ROW(" + Referrer.columns("s", columns) + ")::text = ROW(" + Referrer.columns("t", columns)
                 + ")::text)";
-    }
-
-    private static void transfer(Session source, String copyOut, Session target, String copyIn) {
-        try {
-            CopyOut out =
-                    source.connection().unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
-            CopyIn in =
-                    target.connection().unwrap(PGConnection.class).getCopyAPI().copyIn(copyIn);
-            try {
-                for (byte[] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
-                    in.writeToCopy(row, 0, row.length);
-                }
-                in.endCopy();
-            } catch (SQLException e) {
-                // A connection left in the middle of a COPY would block the rollback.
-                source.abort();
-                target.abort();
-                throw e;
-            }
-        } catch (SQLException e) {
-            throw SqlErrors.translate(source.label() + " or " + target.label(), e);
-        }
     }
 }

@@ -4,17 +4,21 @@ import java.sql.SQLException;
 import java.time.Duration;
 import javax.sql.DataSource;
 import org.postgresql.ds.PGSimpleDataSource;
+import org.postgresql.jdbc.PreferQueryMode;
 
-/** One database: what messages call it, where it is, and how to log in. */
-public record Database(String label, DatabaseUrl url, Passwords passwords) {
+/** One database: what messages call it, where it is, how to log in, and what its sessions set. */
+public record Database(String label, DatabaseUrl url, Passwords passwords, SessionSettings settings) {
     public static final String REFERENCE_LABEL = "the reference database";
 
-    /** Makes every server print and parse values alike, whatever its own defaults. */
-    public static final String SESSION_SETTINGS = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY';"
-            + " SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3;"
-            + " SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed'";
+    public Database(String label, DatabaseUrl url, Passwords passwords) {
+        this(label, url, passwords, SessionSettings.DEFAULT);
+    }
 
-    /** A new source, for the caller to adjust. Its connections still need {@link #SESSION_SETTINGS}. */
+    public Database with(SessionSettings other) {
+        return new Database(label, url, passwords, other);
+    }
+
+    /** A new source, for the caller to adjust. Its connections still need the {@link #settings}. */
     public PGSimpleDataSource dataSource() {
         PGSimpleDataSource source = new PGSimpleDataSource();
         source.setUrl(url.jdbc());
@@ -41,9 +45,17 @@ public record Database(String label, DatabaseUrl url, Passwords passwords) {
         return connect(source);
     }
 
+    /** A session for work that holds locks. The server ends it, and so frees them, if this process freezes. */
+    public Session connectWithHeartbeat() {
+        PGSimpleDataSource source = dataSource();
+        // Plain statements then go out as they are written and in one message, which the idle timeouts cover whole.
+        source.setPreferQueryMode(PreferQueryMode.EXTENDED_FOR_PREPARED);
+        return Heartbeat.start(connect(source));
+    }
+
     public Session connect(DataSource source) {
         try {
-            return new Session(label, source.getConnection()).begunWith(SESSION_SETTINGS);
+            return new Session(label, source.getConnection()).begunWith(settings.sql());
         } catch (SQLException e) {
             throw SqlErrors.unreachable(label, e);
         }

@@ -1,6 +1,8 @@
 package io.fanfold.database;
 
 import io.fanfold.error.FanfoldException;
+import java.io.IOException;
+import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -10,6 +12,7 @@ import java.sql.Types;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
@@ -51,6 +54,17 @@ public final class Session implements AutoCloseable {
     /** Runs one or more statements as they are written. */
     public void execute(String sql) {
         resultsOnce(sql, row -> true);
+    }
+
+    /** Runs a {@code COPY ... FROM STDIN}. */
+    public void copyIn(String sql, String rows) {
+        try {
+            connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql, new StringReader(rows));
+        } catch (SQLException e) {
+            throw SqlErrors.translate(label, e);
+        } catch (IOException e) {
+            throw SqlErrors.unreachable(label, e);
+        }
     }
 
     /** Runs a statement and returns how many rows it changed. Strings are bound untyped. */
@@ -121,6 +135,47 @@ public final class Session implements AutoCloseable {
             throw e;
         }
         execute("COMMIT");
+    }
+
+    /** Runs {@code work} within the open transaction, which goes on as before if that fails. Returns the failure. */
+    public Optional<FanfoldException> attempt(Runnable work) {
+        execute("SAVEPOINT fanfold_attempt");
+        try {
+            work.run();
+            execute("RELEASE fanfold_attempt");
+            return Optional.empty();
+        } catch (FanfoldException e) {
+            if (isClosed()) {
+                throw e;
+            }
+            execute("ROLLBACK TO fanfold_attempt; RELEASE fanfold_attempt");
+            return Optional.of(e);
+        }
+    }
+
+    /** Runs {@code work} in a transaction that is rolled back. */
+    public void rehearse(Runnable work) {
+        execute("BEGIN");
+        try {
+            work.run();
+        } finally {
+            rollBack();
+        }
+    }
+
+    /** Ends the open transaction, unless the connection has. */
+    public void rollBack() {
+        if (!isClosed()) {
+            execute("ROLLBACK");
+        }
+    }
+
+    public boolean isClosed() {
+        try {
+            return connection.isClosed();
+        } catch (SQLException e) {
+            throw SqlErrors.translate(label, e);
+        }
     }
 
     /** Whether a notification came in time. If none did, checks that the server still answers. */

@@ -21,13 +21,29 @@ import org.jspecify.annotations.Nullable;
 public record Catalog(SortedMap<String, Table> tables) {
     /** The catalog that the last migration recorded in the session's database. */
     public static Catalog read(Session session) {
+        return read(session, Relation.readAll(session));
+    }
+
+    /** Amid a migration: the recorded tables, and those that the layout lists and that have come to be since. */
+    public static Catalog amidMigration(Session session, Layout layout) {
         Map<String, Relation> relations = Relation.readAll(session);
+        Layout known = layout.serving(read(session, relations));
+        Layout wanted = layout.spelledAs(relations.keySet());
+        Set<String> sharded = new HashSet<>(wanted.sharded());
+        sharded.removeAll(known.reference());
+        sharded.addAll(known.sharded());
+        Set<String> reference = new HashSet<>(wanted.reference());
+        reference.addAll(known.reference());
+        return of(relations, sharded, reference, known.parents());
+    }
+
+    public static Catalog read(Session session, Map<String, Relation> relations) {
         Set<String> sharded = new HashSet<>();
         Set<String> reference = new HashSet<>();
         Map<String, String> parents = new HashMap<>();
         record Entry(String name, boolean sharded, @Nullable String parent) {}
         for (Entry entry : session.list(
-                "SELECT _fanfold.name_of(relation), sharded, _fanfold.name_of(parent) FROM _fanfold.tables",
+                "SELECT _fanfold.name_of(relation), sharded, _fanfold.name_of(parent) FROM _fanfold.tables JOIN pg_class ON oid = relation",
                 row -> new Entry(row.getString(1), row.getBoolean(2), row.getString(3)))) {
             (entry.sharded() ? sharded : reference).add(entry.name());
             if (entry.parent() != null) {
@@ -103,6 +119,11 @@ public record Catalog(SortedMap<String, Table> tables) {
 
     public List<Table> reference() {
         return tables.values().stream().filter(table -> !table.sharded()).toList();
+    }
+
+    /** The sharded tables, as they are written in SQL. */
+    public List<String> shardedSql() {
+        return sharded().stream().map(Table::sql).toList();
     }
 
     /** The root table of a sharded table's family. */

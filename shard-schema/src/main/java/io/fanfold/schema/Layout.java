@@ -1,10 +1,13 @@
 package io.fanfold.schema;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
+import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import java.util.Collection;
@@ -12,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -24,9 +28,11 @@ public record Layout(
         Set<String> reference,
         Set<String> unmanaged,
         Map<String, String> parents,
-        Set<String> uniquePerShard) {
+        Set<String> uniquePerShard,
+        Set<String> shardLocal) {
     public static final String FILE = "fanfold.yaml";
-    private static final List<String> KEYS = List.of("sharded", "reference", "unmanaged", "parent", "unique_per_shard");
+    private static final List<String> KEYS =
+            List.of("sharded", "reference", "unmanaged", "parent", "unique_per_shard", "shard_local");
     private static final YAMLMapper YAML = YAMLMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY, DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .enable(YAMLParser.Feature.PARSE_BOOLEAN_LIKE_WORDS_AS_STRINGS)
@@ -65,7 +71,8 @@ public record Layout(
                 names(sections, "reference"),
                 names(sections, "unmanaged"),
                 parents,
-                names(sections, "unique_per_shard"));
+                names(sections, "unique_per_shard"),
+                names(sections, "shard_local"));
     }
 
     /** This layout with each name spelled as its table is, where just one table differs from it only by letter case. */
@@ -84,7 +91,47 @@ public record Layout(
                 spellAll.apply(reference),
                 spellAll.apply(unmanaged),
                 spelledParents,
-                uniquePerShard);
+                uniquePerShard,
+                shardLocal);
+    }
+
+    /** This layout with the tables and parents that a catalog has, whatever they are called here. */
+    public Layout serving(Catalog catalog) {
+        Map<String, String> known = new TreeMap<>();
+        catalog.sharded()
+                .forEach(table ->
+                        Optional.ofNullable(table.parent()).ifPresent(parent -> known.put(table.name(), parent)));
+        return new Layout(
+                catalog.sharded().stream().map(Table::name).collect(toSet()),
+                catalog.reference().stream().map(Table::name).collect(toSet()),
+                unmanaged,
+                known,
+                uniquePerShard,
+                shardLocal);
+    }
+
+    /** Whether {@code shard_local} lists this function or policy, with or without its schema or its arguments. */
+    public boolean vouchesFor(String schema, String name) {
+        return shardLocal.stream()
+                .map(listed -> listed.replace("\"", "").replaceFirst("\\s*\\(.*", ""))
+                .anyMatch(listed -> listed.equalsIgnoreCase(name) || listed.equalsIgnoreCase(schema + "." + name));
+    }
+
+    /** The text that the last migration stored in the session's database. */
+    public static Optional<String> storedText(Session session) {
+        return session.texts("SELECT content FROM _fanfold.schema_files WHERE name = ?", FILE).stream()
+                .findFirst();
+    }
+
+    public static Layout stored(Session session) {
+        return parse(storedText(session).orElse("{}"));
+    }
+
+    public static void store(Session session, String text) {
+        session.update(
+                "INSERT INTO _fanfold.schema_files VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET content = excluded.content",
+                FILE,
+                text);
     }
 
     private static Set<String> names(Map<String, JsonNode> sections, String key) {

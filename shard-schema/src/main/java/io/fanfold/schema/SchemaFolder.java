@@ -1,24 +1,19 @@
 package io.fanfold.schema;
 
-import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collection;
 import java.util.Locale;
-import java.util.Map;
-import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The text of a schema folder. The reference database keeps a copy, from which any coordinator migrates a new shard.
+ * The text of a schema folder.
  *
  * @param scripts the SQL files by name
  */
@@ -55,33 +50,8 @@ public record SchemaFolder(String layoutText, SortedMap<String, String> scripts)
         }
     }
 
-    /** The folder that the last complete migration ran. */
-    public static Optional<SchemaFolder> load(Session reference) {
-        SortedMap<String, String> files = new TreeMap<>();
-        reference
-                .list(
-                        "SELECT name, content FROM _fanfold.schema_files",
-                        row -> Map.entry(row.getString(1), row.getString(2)))
-                .forEach(file -> files.put(file.getKey(), file.getValue()));
-        return Optional.ofNullable(files.remove(Layout.FILE)).map(layout -> new SchemaFolder(layout, files));
-    }
-
-    public void save(Session reference) {
-        reference.execute("DELETE FROM _fanfold.schema_files");
-        BiConsumer<String, String> insert =
-                (name, text) -> reference.update("INSERT INTO _fanfold.schema_files VALUES (?, ?)", name, text);
-        insert.accept(Layout.FILE, layoutText);
-        scripts.forEach(insert);
-    }
-
     public Layout layout() {
         return Layout.parse(layoutText);
-    }
-
-    public SchemaFolder without(Collection<String> names) {
-        SortedMap<String, String> rest = new TreeMap<>(scripts);
-        rest.keySet().removeAll(names);
-        return new SchemaFolder(layoutText, rest);
     }
 
     private static String scriptName(String fileName) {

@@ -3,7 +3,6 @@ package io.fanfold.schema;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.fanfold.error.ErrorCode;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -29,7 +28,11 @@ public final class SchemaRules {
         KEY,
         FOREIGN_KEY,
         UNIQUE,
-        STORAGE
+        STORAGE,
+        LOCALITY,
+        REPLICATION,
+        /** A listed table is not there, which later scripts may yet change. */
+        MISSING
     }
 
     /** @param subject the constraint at fault, or else the table */
@@ -53,13 +56,8 @@ public final class SchemaRules {
         return violations;
     }
 
-    /** The catalog, if no rule is broken. */
+    /** The catalog that the layout makes, whether or not it breaks a rule. */
     public Catalog catalog() {
-        if (!violations.isEmpty()) {
-            throw ErrorCode.SCHEMA_REFUSED
-                    .error("The schema cannot be sharded as " + Layout.FILE + " describes it")
-                    .withDetails(violations.stream().map(Violation::toString).collect(joining("\n")));
-        }
         return catalog;
     }
 
@@ -76,7 +74,7 @@ public final class SchemaRules {
                         "List it under one of sharded, reference and unmanaged");
             } else if (!relations.containsKey(name) && !layout.unmanaged().contains(name)) {
                 refuse(
-                        Rule.LISTING,
+                        Rule.MISSING,
                         name,
                         "it is listed, but the migrations create no such table",
                         "Check its spelling; views and partitions are not listed, and several names go in brackets");

@@ -10,8 +10,10 @@ import java.util.UUID;
 
 /** The {@code _fanfold} schema, which says what a database is to Fanfold. */
 public final class SystemSchema {
-    public static final int FORMAT = 1;
+    public static final int FORMAT = 2;
     public static final int REFERENCE_SEED = -1;
+
+    private static final String DEFINITION = Resource.read(SystemSchema.class, "system.sql");
 
     private SystemSchema() {}
 
@@ -22,8 +24,9 @@ public final class SystemSchema {
             return "SELECT _fanfold.expect('" + cluster + "', " + seed + ")";
         }
 
+        /** A session for work that holds locks, on a database that has been checked to be this one. */
         public Session connect(Database database) {
-            return connect(database, Duration.ZERO);
+            return database.connectWithHeartbeat().begunWith(check());
         }
 
         /** A session on a database that has been checked to be this one. */
@@ -53,12 +56,28 @@ public final class SystemSchema {
 
     /** Call within a transaction. */
     public static void install(Session session, Identity identity) {
-        session.execute(Resource.read(SystemSchema.class, "system.sql"));
+        session.execute(DEFINITION);
         session.update(
-                "INSERT INTO _fanfold.node (format, cluster, seed) VALUES (?, ?, ?)",
+                "INSERT INTO _fanfold.node (format, cluster, seed, holds_rows, rules_checked) VALUES (?, ?, ?, ?, true)",
                 FORMAT,
                 identity.cluster(),
-                identity.seed());
+                identity.seed(),
+                identity.seed() == REFERENCE_SEED);
+        new Fence(0, 0).raise(session);
+    }
+
+    public static boolean isCurrent(Session session) {
+        return session.test("SELECT format = ? FROM _fanfold.node", FORMAT);
+    }
+
+    /** Brings an earlier format to this one. Call within a transaction. */
+    public static void upgrade(Session session) {
+        session.execute(DEFINITION + """
+                ; UPDATE public.fanfold_schema_history h SET content = f.content FROM _fanfold.schema_files f
+                WHERE f.name = script AND installed_rank = (
+                    SELECT max(installed_rank) FROM public.fanfold_schema_history WHERE script = h.script AND success);
+                DELETE FROM _fanfold.schema_files WHERE name <> 'fanfold.yaml';
+                UPDATE _fanfold.node SET format =""" + FORMAT);
         new Fence(0, 0).raise(session);
     }
 

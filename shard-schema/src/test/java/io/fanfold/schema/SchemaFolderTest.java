@@ -30,7 +30,8 @@ class SchemaFolderTest {
 
         assertThat(read.scripts()).isEqualTo(Map.of("V1__Shop.sql", "SELECT 1;\n"));
         assertThat(read.layout().spelledAs(List.of("orders", "countries", "no")))
-                .isEqualTo(new Layout(Set.of("orders"), Set.of("countries", "no"), Set.of(), Map.of(), Set.of()));
+                .isEqualTo(new Layout(
+                        Set.of("orders"), Set.of("countries", "no"), Set.of(), Map.of(), Set.of(), Set.of()));
     }
 
     @ParameterizedTest

@@ -32,7 +32,8 @@ public sealed interface Plan permits ReadPlan, AggregatePlan {
         Optional<Set<Integer>> seeds = checks.isEmpty()
                 ? Filters.seeds(column -> colocation.namesShard(table, column), query.where())
                 : Optional.empty();
-        Source source = new Source(table, view.fence(), conditions.add(scope.conditions()), seeds);
+        Source source =
+                new Source(table, view.fence(), conditions.add(scope.conditions()), seeds, scope.readsReference());
         UnaryOperator<Output> printed =
                 switch (format) {
                     case JSON -> output -> DomainCasts.checkOutput(output).forJson();

@@ -123,6 +123,12 @@ final class Scope {
         return sql;
     }
 
+    boolean readsReference() {
+        return !table.sharded()
+                || embeds.values().stream()
+                        .anyMatch(embedded -> embedded.scope().readsReference());
+    }
+
     /** What the shards must verify for the joins of this table and of those embedded in it. */
     List<Sql> colocationChecks(Colocation colocation) {
         List<Sql> checks = new ArrayList<>(0);

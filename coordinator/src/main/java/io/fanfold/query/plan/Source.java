@@ -14,9 +14,10 @@ import java.util.Set;
  * The rows that a query is about.
  *
  * @param conditions each preceded by {@code AND}
+ * @param readsReference whether the table, or one that it embeds, is a reference table
  * @param seeds the only seeds that those rows can have, if the filters name their IDs
  */
-public record Source(Table table, Fence fence, Sql conditions, Optional<Set<Integer>> seeds) {
+public record Source(Table table, Fence fence, Sql conditions, Optional<Set<Integer>> seeds, boolean readsReference) {
     /** From {@code FROM} through the conditions, which start with the fence. */
     public Sql from() {
         return new Sql(" FROM " + table.sql() + " " + ReadPlan.ALIAS + " WHERE " + fence.condition()).add(conditions);

@@ -1,0 +1,146 @@
+package io.fanfold.locality;
+
+import io.fanfold.database.Quote;
+import io.fanfold.database.Session;
+import io.fanfold.schema.Catalog;
+import io.fanfold.schema.Table;
+import io.fanfold.script.Lexer;
+import io.fanfold.script.Statement;
+import io.fanfold.script.Token;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Has the reference database parse a statement, and looks up for {@link QueryLocality} what the tree refers to. */
+final class ParseTrees implements QueryLocality.Lookup {
+    private final Session reference;
+    private final Catalog catalog;
+    private final Resolver resolver;
+    private final Function<String, StatementRouter.Contents> contents;
+
+    ParseTrees(
+            Session reference,
+            Catalog catalog,
+            Resolver resolver,
+            Function<String, StatementRouter.Contents> contents) {
+        this.reference = reference;
+        this.catalog = catalog;
+        this.resolver = resolver;
+        this.contents = contents;
+    }
+
+    boolean isWhole(Footprint.Target target) {
+        return target.role() == Footprint.Role.REFERENCE
+                || (target.role() == Footprint.Role.OTHER
+                        && contents.apply(target.sql()) instanceof StatementRouter.Contents.Equal);
+    }
+
+    /** As {@link QueryLocality#prove}. A function with a standard body keeps its statement's tree, and runs nothing. */
+    boolean prove(Statement statement) {
+        if (statement.startsWithAny("do", "call", "copy", "explain", "alter")) {
+            throw new NotLocalException("works on sharded rows within "
+                    + statement.head().split(" ", 2)[0].toUpperCase(Locale.ROOT) + ", where Fanfold cannot see how");
+        }
+        reference.execute("SAVEPOINT fanfold_parse");
+        reference.execute(
+                "SET LOCAL check_function_bodies = on; CREATE FUNCTION _fanfold.parsed() RETURNS void LANGUAGE sql BEGIN ATOMIC "
+                        + query(statement) + "\n; END");
+        TreeNode tree = TreeNode.parse(
+                        reference.text("SELECT prosqlbody FROM pg_proc WHERE oid = '_fanfold.parsed'::regproc"))
+                .get(0);
+        reference.execute("ROLLBACK TO fanfold_parse; RELEASE fanfold_parse");
+        refuseHiddenCalls(tree);
+        return QueryLocality.prove(tree, this);
+    }
+
+    @Override
+    public Optional<TreeNode> view(long relation) {
+        return reference
+                .texts(
+                        "SELECT ev_action FROM pg_rewrite JOIN pg_class c ON c.oid = ev_class AND relkind = 'v'"
+                                + " WHERE ev_class = ?::oid AND ev_type = '1' AND ev_class >= 16384",
+                        relation)
+                .stream()
+                .findFirst()
+                .map(text -> TreeNode.parse(text).get(0));
+    }
+
+    @Override
+    public Distribution table(long relation) {
+        Footprint.Target target = resolver.target(relation).orElse(null);
+        if (target == null || isWhole(target)) {
+            return Distribution.WHOLE;
+        }
+        Map<String, Boolean> seeds = new HashMap<>();
+        if (target.role() == Footprint.Role.SHARDED) {
+            Table table = catalog.table(target.name());
+            table.seedColumns().stream()
+                    .map(table.relation()::column)
+                    .filter(column -> !column.mayDangle() || column.name().equals(table.idColumn()))
+                    .forEach(column -> seeds.put(column.name(), !column.nullable()));
+        } else if (target.kind() != 'm'
+                && contents.apply(target.sql()) instanceof StatementRouter.Contents.Split split) {
+            seeds.putAll(split.seedColumns());
+        } else {
+            throw new NotLocalException("reads " + target.name() + ", which has other rows on each database");
+        }
+        return Distribution.split(seeds.entrySet().stream()
+                .collect(Collectors.toMap(
+                        seed -> (int) reference.number(
+                                "SELECT attnum FROM pg_attribute WHERE attrelid = ?::oid AND attname = ?",
+                                relation,
+                                seed.getKey()),
+                        Map.Entry::getValue)));
+    }
+
+    @Override
+    public boolean isVolatile(long function) {
+        return reference.test("SELECT provolatile = 'v' FROM pg_proc WHERE oid = ?::oid", function);
+    }
+
+    /** An operator, a cast or {@code row.name} calls a function without naming it as one. */
+    private void refuseHiddenCalls(TreeNode tree) {
+        List<String> oids = tree.descendants()
+                .flatMap(node -> Stream.of(node.text("funcid"), node.text("opfuncid")))
+                .filter(oid -> !oid.isEmpty())
+                .distinct()
+                .toList();
+        for (String function : reference.texts(
+                "SELECT oid::regproc FROM pg_proc WHERE oid = ANY (?::oid[]) AND oid >= 16384", Quote.array(oids))) {
+            if (resolver.footprint("SELECT " + function + "()")
+                    .ofTables()
+                    .anyMatch(use ->
+                            use.verb() != Mentions.Verb.INSERT && !use.via().vouched() && !isWhole(use.target()))) {
+                throw new NotLocalException("calls the function " + function + ", which would see one shard's rows");
+            }
+        }
+    }
+
+    /** The statement without what makes a table of its rows. */
+    private static String query(Statement statement) {
+        String sql = statement.sql();
+        Lexer lexer = new Lexer(sql);
+        Token previous = lexer.next();
+        int depth = previous.is("(") ? 1 : 0;
+        for (Token token = lexer.next(); token.kind() != Token.Kind.END; previous = token, token = lexer.next()) {
+            depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
+            if (depth == 0 && token.is("as") && statement.startsWith("create")) {
+                return sql.substring(token.end())
+                        .replaceFirst("(?is)\\s+with\\s+data\\z", "")
+                        .replaceFirst("(?is).*\\swith\\s+no\\s+data\\z", "SELECT");
+            } else if (depth == 0 && token.is("into") && !previous.is("insert") && !previous.is("merge")) {
+                Token rest = lexer.next();
+                while (!rest.is("from") && rest.kind() != Token.Kind.END) {
+                    rest = lexer.next();
+                }
+                return sql.substring(0, token.start()) + sql.substring(rest.start());
+            }
+        }
+        return sql;
+    }
+}

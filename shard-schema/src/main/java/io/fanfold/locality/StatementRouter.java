@@ -1,0 +1,250 @@
+package io.fanfold.locality;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.fanfold.database.Session;
+import io.fanfold.schema.Catalog;
+import io.fanfold.schema.Layout;
+import io.fanfold.schema.Table;
+import io.fanfold.script.Lexer;
+import io.fanfold.script.Route;
+import io.fanfold.script.Script;
+import io.fanfold.script.Statement;
+import io.fanfold.script.Token;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Decides where each statement of a script runs, against the schema as it is at the moment of its making. */
+public final class StatementRouter {
+    private static final Pattern FILLS_COLUMN =
+            Pattern.compile("(?i)\\b(default|using|generated|check|(small|big)?serial\\d?)\\b");
+
+    private final Catalog catalog;
+    private final Resolver resolver;
+    private final LocalityRules rules;
+    private final ParseTrees trees;
+
+    /** How a table that Fanfold does not serve lies on the databases now. */
+    public sealed interface Contents {
+        /** Every database has the same rows. */
+        record Equal() implements Contents {}
+
+        /** Only the shards have rows, and in these columns each has only IDs of its own. The flag says that none is null. */
+        record Split(Map<String, Boolean> seedColumns) implements Contents {}
+
+        record Mixed() implements Contents {}
+    }
+
+    /**
+     * What a statement needs.
+     *
+     * @param doubt why it may need the rows of several shards; a script can vouch against that
+     * @param inputs the reference tables whose rows a replay must find as they are now
+     * @param touchesUnserved whether it makes the shards differ in a table that is not served
+     * @param fills the tables that it inserts into, as they are written in SQL
+     */
+    public record Routing(
+            Route route,
+            @Nullable String doubt,
+            Set<String> inputs,
+            Set<String> fills,
+            boolean touchesUnserved,
+            boolean changesSchema,
+            boolean setsSequences) {
+        public static final Routing DECLARATION =
+                new Routing(Route.EVERYWHERE, null, Set.of(), Set.of(), false, true, false);
+    }
+
+    /** @param contents tells of a table by its name in SQL */
+    public StatementRouter(Session reference, Catalog catalog, Layout layout, Function<String, Contents> contents) {
+
+        this.catalog = catalog;
+        resolver = new Resolver(reference, catalog, layout);
+        rules = new LocalityRules(reference, catalog, layout, resolver);
+        trees = new ParseTrees(reference, catalog, resolver, contents);
+    }
+
+    /** Whether the statement reads or writes no row, and calls no function on any. */
+    public static boolean isDeclaration(Statement statement) {
+        return !statement.isQuery()
+                && !(statement.startsWith("alter table")
+                        && FILLS_COLUMN.matcher(statement.sql()).find())
+                && !(statement.startsWith("create")
+                        && new Mentions(statement.sql()).traits.contains(Mentions.Trait.FILLS_NEW_TABLE));
+    }
+
+    /** Whether a block or a call may change the schema, as far as its own text tells. */
+    public static boolean declaresWithin(Statement statement) {
+        return new Mentions(code(statement)).traits.contains(Mentions.Trait.CHANGES_SCHEMA);
+    }
+
+    public LocalityRules rules() {
+        return rules;
+    }
+
+    public Routing route(Script script, Statement statement) {
+        Footprint footprint = resolver.footprint(code(statement));
+        if (footprint.has(Mentions.Trait.BUILDS_DDL) && footprint.has(Mentions.Trait.READS_CLOCK)) {
+            throw script.refusal(
+                            statement,
+                            "it makes up its DDL from the time or by chance, so a shard that joins later would get another schema")
+                    .withHint("Write the dates or values out.");
+        }
+        List<Footprint.Use> split =
+                footprint.ofTables().filter(use -> !trees.isWhole(use.target())).toList();
+        boolean insertsOnly = split.stream().allMatch(use -> use.verb() == Mentions.Verb.INSERT);
+        String doubt = footprint.unreadable().stream()
+                .filter(via -> !via.vouched())
+                .map(via -> through(via) + "runs SQL that Fanfold cannot read")
+                .findFirst()
+                .or(() -> firedHazard(footprint))
+                .orElse(null);
+        Route route = split.isEmpty() && footprint.unreadable().isEmpty() ? Route.EVERYWHERE : Route.EACH_SHARD;
+        if (!split.isEmpty() && !statement.startsWith("truncate") && !isMaterializedView(statement)) {
+            try {
+                if ((!prove(statement, footprint, split) || insertsOnly)
+                        && footprint.unreadable().isEmpty()) {
+                    route = ownRowsRoute(footprint, split);
+                }
+            } catch (NotLocalException e) {
+                doubt = Objects.requireNonNullElse(doubt, String.valueOf(e.getMessage()));
+            }
+        }
+        boolean plain = statement.startsWithAny("insert", "update", "delete", "merge", "copy")
+                && footprint.unreadable().isEmpty();
+        return new Routing(
+                route,
+                doubt,
+                inputs(statement, footprint, route),
+                names(footprint.ofTables().filter(use -> use.verb() == Mentions.Verb.INSERT)),
+                footprint
+                        .ofTables()
+                        .anyMatch(use ->
+                                use.target().role() == Footprint.Role.OTHER && use.changesRows() && !split.isEmpty()),
+                !plain
+                        || footprint.has(Mentions.Trait.CHANGES_SCHEMA)
+                        || footprint.calls().contains("setval"),
+                footprint.calls().contains("setval") || !footprint.unreadable().isEmpty());
+    }
+
+    /** False if the names that seemed to be of sharded tables turn out not to be read. */
+    private boolean prove(Statement statement, Footprint footprint, List<Footprint.Use> split) {
+        footprint
+                .ofTables()
+                .filter(use -> use.changesRows() && use.target().role() == Footprint.Role.REFERENCE)
+                .findFirst()
+                .ifPresent(use -> {
+                    throw new NotLocalException("works on sharded rows and writes to the reference table "
+                            + use.target().name());
+                });
+        footprint
+                .sequences()
+                .filter(sequence -> rules.referenceSequences().contains(sequence.sql()))
+                .findFirst()
+                .ifPresent(sequence -> {
+                    throw new NotLocalException(
+                            "draws from " + sequence.name() + ", which is a reference table's sequence");
+                });
+        boolean direct = false;
+        for (Footprint.Use use : split) {
+            if (use.verb() == Mentions.Verb.INSERT) {
+                refuseUpsert(footprint, use.target());
+            } else if (use.via().function() == null) {
+                direct = true;
+            } else if (!use.via().vouched()) {
+                throw new NotLocalException(through(use.via()) + "works on "
+                        + use.target().name() + ", of which it would see one shard's rows");
+            }
+        }
+        return !direct
+                || trees.prove(statement)
+                || split.stream().anyMatch(use -> use.via().vouched());
+    }
+
+    private Route ownRowsRoute(Footprint footprint, List<Footprint.Use> split) {
+        if (split.stream().noneMatch(Footprint.Use::changesRows)) {
+            return Route.EVERYWHERE;
+        } else if (footprint.has(Mentions.Trait.CHANGES_SCHEMA)
+                || footprint.ofTables().anyMatch(use -> use.changesRows() && !split.contains(use))) {
+            throw new NotLocalException(
+                    "inserts rows of its own, which belong on one shard, and also does what every shard needs");
+        }
+        return Route.ONE_SHARD;
+    }
+
+    private void refuseUpsert(Footprint footprint, Footprint.Target target) {
+        Table table = catalog.tables().get(target.name());
+        if (footprint.has(Mentions.Trait.UPSERTS)
+                && (table == null
+                        || table.relation().uniqueKeys().stream()
+                                .anyMatch(key -> Collections.disjoint(key.columns(), table.seedColumns())
+                                        && !table.seedColumns().isEmpty()))) {
+            throw new NotLocalException(
+                    "has ON CONFLICT on " + target.name() + ", where the row in conflict may be on another shard");
+        }
+    }
+
+    private Optional<String> firedHazard(Footprint footprint) {
+        Set<String> written = footprint
+                .ofTables()
+                .filter(Footprint.Use::changesRows)
+                .map(use -> use.target().name())
+                .collect(toSet());
+        return rules.violations().stream()
+                .filter(violation -> written.contains(violation.table()))
+                .map(violation ->
+                        "writes to " + violation.table() + ", where " + violation.reason() + ". " + violation.remedy())
+                .findFirst();
+    }
+
+    private Set<String> inputs(Statement statement, Footprint footprint, Route route) {
+        if (!footprint.unreadable().isEmpty()) {
+            return catalog.reference().stream().map(Table::name).collect(toSet());
+        } else if (route == Route.EVERYWHERE
+                && !(statement.isQuery() && footprint.has(Mentions.Trait.CHANGES_SCHEMA))) {
+            return Set.of();
+        }
+        return footprint
+                .ofTables()
+                .filter(use -> use.target().role() == Footprint.Role.REFERENCE)
+                .map(use -> use.target().name())
+                .collect(toSet());
+    }
+
+    private static Set<String> names(Stream<Footprint.Use> uses) {
+        return uses.map(use -> use.target().sql()).collect(toSet());
+    }
+
+    /** It is not served, and holds each shard's part like any view. */
+    private static boolean isMaterializedView(Statement statement) {
+        return statement.startsWithAny("create materialized view", "refresh");
+    }
+
+    private static String through(Footprint.Via via) {
+        return via.function() == null ? "" : "calls the function " + via.function() + ", which ";
+    }
+
+    /** The statement, or the body of a {@code DO}. */
+    private static String code(Statement statement) {
+        if (!statement.startsWith("do")) {
+            return statement.sql();
+        }
+        Lexer lexer = new Lexer(statement.sql());
+        String body = "";
+        for (Token token = lexer.next(); token.kind() != Token.Kind.END; token = lexer.next()) {
+            if (token.is("language") && !lexer.next().text().equals("plpgsql")) {
+                return "EXECUTE unknown";
+            }
+            body = token.kind() == Token.Kind.STRING ? token.text() : body;
+        }
+        return body;
+    }
+}
