@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import org.eclipse.jetty.http.HttpParser;
+import org.eclipse.jetty.io.AbstractEndPoint;
 import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.io.ssl.SslConnection;
@@ -14,11 +15,12 @@ import org.eclipse.jetty.server.internal.HttpConnection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Closes connections that have no request under way: those whose URL and headers come too slowly or take too much
- * memory, and the idle ones of a server that is stopping.
+ * Watches the clients' connections. It closes those whose URL and headers come too slowly or take too much memory, and
+ * the idle ones of a server that is stopping.
  */
 final class Connections implements AutoCloseable {
     private static final Duration INTERVAL = Duration.ofMillis(50);
+    private static final Duration WRITE_RETRY = Duration.ofMillis(200);
     /** Time for a request that is on its way when the server begins to stop. */
     private static final Duration STOP_GRACE = Duration.ofSeconds(1);
     /** Parsed headers can take twenty times their size. */
@@ -49,6 +51,7 @@ final class Connections implements AutoCloseable {
         }
         List<Head> unfinished = new ArrayList<>();
         for (EndPoint socket : connector.getConnectedEndPoints()) {
+            retryWrite(socket);
             if (!socket.isFillInterested()) {
                 continue;
             }
@@ -69,6 +72,18 @@ final class Connections implements AutoCloseable {
             if (room < 0 || head.ageNanos() > timeout.toNanos()) {
                 head.socket().close();
             }
+        }
+    }
+
+    /**
+     * The kernel calls a socket writable only when a third of its megabytes are free, until when a slow reader looks
+     * stalled. A write succeeds as soon as any room is.
+     */
+    private static void retryWrite(EndPoint socket) {
+        if (socket instanceof AbstractEndPoint open
+                && open.getIdleFor() > WRITE_RETRY.toMillis()
+                && open.getWriteFlusher().isPending()) {
+            open.getWriteFlusher().completeWrite();
         }
     }
 

@@ -11,6 +11,8 @@ import io.fanfold.testing.TestCluster;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -103,10 +105,12 @@ class SlowClientTest {
     }
 
     @Test
-    void stalledClientsEndAtTheTimeout() {
+    void stalledClientsEndAtTheTimeoutAndASteadyReaderDoesNot() {
         Api strict = cluster.newCoordinator("--request-timeout=3s");
         RawClient download = open(1, () -> RawClient.get(strict, "/rest/v1/t")).get(0);
         assertThat(download.read(OK.length())).isEqualTo(OK);
+        CompletableFuture<Integer> steady =
+                CompletableFuture.supplyAsync(() -> readSteadily(strict), task -> new Thread(task).start());
         RawClient upload =
                 open(1, () -> RawClient.post(strict, "/rest/v1/t", 1000, "[")).get(0);
         RawClient trickle =
@@ -114,6 +118,7 @@ class SlowClientTest {
         RawClient head = open(1, () -> new RawClient(strict, "GET /hea")).get(0);
 
         await().atMost(LONG).until(() -> trickle.send(" ").hasAnswer() && upload.hasAnswer());
+        assertThat(steady.join()).isGreaterThan(16_000 * 3000);
         await().atMost(LONG).until(() -> cluster.sum(STREAMS) == 0);
 
         assertThat(upload.readToEnd()).startsWith("HTTP/1.1 504").contains("did not send the body");
@@ -138,6 +143,18 @@ class SlowClientTest {
 
         assertThat(upload.send(":1}").readToEnd()).startsWith(OK).contains("ids");
         stopping.exits(143);
+    }
+
+    /** Reads at 200 kB/s for five seconds and then at full speed, and returns the length. */
+    private static int readSteadily(Api from) {
+        try (RawClient client = RawClient.get(from, "/rest/v1/t")) {
+            int length = 0;
+            for (int i = 0; i < 50; i++) {
+                length += client.read(20_000).length();
+                LockSupport.parkNanos(100_000_000);
+            }
+            return length + client.readToEnd().length();
+        }
     }
 
     /** Clients that have had the start of their answer, and read no further for now. */
