@@ -38,7 +38,12 @@ public final class CopyRows implements Iterator<Row> {
         if (pending == null && !finished) {
             allowance.release(lastRowCost);
             lastRowCost = 0;
-            finished = !link.explained(this::read);
+            try {
+                pending = copy.readFromCopy();
+            } catch (SQLException e) {
+                throw link.explain(SqlErrors.translate(link.node().database().label(), e));
+            }
+            finished = pending == null;
         }
         return pending != null;
     }
@@ -72,15 +77,6 @@ public final class CopyRows implements Iterator<Row> {
 
     boolean isFinished() {
         return finished;
-    }
-
-    private boolean read() {
-        try {
-            pending = copy.readFromCopy();
-            return pending != null;
-        } catch (SQLException e) {
-            throw SqlErrors.translate(link.node().database().label(), e);
-        }
     }
 
     private static byte[] unescape(byte[] line, int start, int end) {

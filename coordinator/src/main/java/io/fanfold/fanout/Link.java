@@ -72,19 +72,15 @@ public final class Link {
     /** Works with the connection itself. */
     public <T> T use(Function<Session, T> work) {
         allowance.check();
-        return explained(() -> work.apply(session));
-    }
-
-    <T> T explained(Supplier<T> work) {
         try {
-            return Wire.charging(payer, work);
+            return Wire.charging(payer, () -> work.apply(session));
         } catch (FanfoldException e) {
             throw explain(e);
         }
     }
 
     /** Why a statement really failed, given what the driver said. */
-    private FanfoldException explain(FanfoldException failure) {
+    FanfoldException explain(FanfoldException failure) {
         node.tally().errors().increment();
         if (failure.kind() == ErrorCode.UNREACHABLE || failure.kind() == ErrorCode.DEADLINE) {
             allowance.check();

@@ -1,7 +1,5 @@
 package io.fanfold.fanout;
 
-import java.nio.ByteBuffer;
-
 /**
  * Follows the messages that a server sends, and prices each by its header.
  *
@@ -23,13 +21,22 @@ final class Messages {
     /** An error's text is decoded, split, put into two exceptions, and rendered. */
     private static final int TEXT_COPIES = 3;
 
-    private final ByteBuffer header = ByteBuffer.allocate(ROW_HEADER);
+    /** The header's bytes so far, the latest lowest: the type, the length, and for a row the number of fields. */
+    private long header;
+
+    private int headerSize;
     private int bodyLeft;
     private boolean large;
+    private boolean copying;
 
     /** The price of one copy of a streamed row. It is charged twice: as a line, and as the line's fields. */
-    static long streamedRowCost(int length) {
+    static long streamedRowCost(long length) {
         return length > LARGE ? length / STREAM_DISCOUNT : 0;
+    }
+
+    /** Whether the server has begun a {@code COPY}, and is not yet ready for the next statement. */
+    boolean isCopying() {
+        return copying;
     }
 
     /** How many bytes to read at most, so that a large row is not charged while the one before it still is. */
@@ -45,23 +52,36 @@ final class Messages {
                 int skipped = Math.min(bodyLeft, to - at);
                 bodyLeft -= skipped;
                 at += skipped;
-            } else if (header.put(bytes[at++]).position() == (header.get(0) == 'D' ? ROW_HEADER : HEADER)) {
-                // The length counts itself, but not the type before it.
-                bodyLeft = header.getInt(1) + 1 - header.position();
-                large = bodyLeft > LARGE;
-                cost += cost(rowWeight);
-                header.clear();
+                continue;
+            }
+            header = header << Byte.SIZE | (bytes[at++] & 0xFF);
+            headerSize++;
+            if (headerSize == ROW_HEADER) {
+                long fields = header & 0xFFFF;
+                cost += begin((int) (header >> Short.SIZE)) * rowWeight + ROW_OVERHEAD + FIELD_OVERHEAD * fields;
+            } else if (headerSize == HEADER && header >> Integer.SIZE != 'D') {
+                char type = (char) (header >> Integer.SIZE);
+                copying = type == 'H' || (copying && type != 'Z');
+                cost += cost(type, begin((int) header));
             }
         }
         return cost;
     }
 
-    private long cost(int rowWeight) {
-        return switch (header.get(0)) {
-            case 'D' -> (long) rowWeight * bodyLeft + ROW_OVERHEAD + (long) FIELD_OVERHEAD * header.getChar(HEADER);
-            case 'd' -> 2 * streamedRowCost(bodyLeft);
-            case 'N' -> (long) TEXT_COPIES * bodyLeft + NOTICE_OVERHEAD;
-            default -> large ? (long) TEXT_COPIES * bodyLeft : 0;
+    /** Returns the length of the body. A message's length counts itself, but not the type before it. */
+    private long begin(int length) {
+        bodyLeft = length + 1 - headerSize;
+        large = bodyLeft > LARGE;
+        header = 0;
+        headerSize = 0;
+        return bodyLeft;
+    }
+
+    private static long cost(char type, long length) {
+        return switch (type) {
+            case 'd' -> 2 * streamedRowCost(length);
+            case 'N' -> TEXT_COPIES * length + NOTICE_OVERHEAD;
+            default -> length > LARGE ? TEXT_COPIES * length : 0;
         };
     }
 }

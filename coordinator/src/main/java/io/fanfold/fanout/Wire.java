@@ -114,6 +114,8 @@ public final class Wire extends SocketFactory {
     static final class Input extends FilterInputStream {
         private final Messages messages = new Messages();
         private boolean begun;
+        /** Whoever began a {@code COPY} pays for all of it, so that reading a row need not name the payer again. */
+        private @Nullable Allowance copyPayer;
 
         Input(InputStream socket) {
             super(socket);
@@ -137,8 +139,9 @@ public final class Wire extends SocketFactory {
             // The answer to a request for TLS is one letter, and no message.
             int from = !begun && count > 0 && (buffer[offset] == 'N' || buffer[offset] == 'S') ? offset + 1 : offset;
             begun = true;
-            Allowance payer = turn.payer;
+            Allowance payer = copyPayer == null ? turn.payer : copyPayer;
             long cost = messages.scan(buffer, from, offset + count, payer == null ? 0 : payer.rowWeight());
+            copyPayer = messages.isCopying() ? payer : null;
             if (payer != null && cost > 0) {
                 pay(payer, cost);
             }
