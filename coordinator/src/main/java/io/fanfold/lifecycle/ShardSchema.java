@@ -26,7 +26,7 @@ record ShardSchema(Catalog catalog, String layoutText, List<String> collations, 
         new ServerChecks().collations(shard, collations).pass("The schema cannot be used");
         Seeds.install(shard, catalog, seed, counters);
         Guards.installOnShard(shard, catalog);
-        ApplyWorker.prepareSchema(shard, catalog);
+        ApplyWorker.prepareSchema(shard, catalog.reference());
         new Fence(0, revision).raise(shard);
     }
 }

@@ -77,14 +77,13 @@ public final class ApplyWorker {
                     return new SchemaRules.Violation(
                             SchemaRules.Rule.REPLICATION, table, table, row.getString(2), row.getString(3));
                 },
-                tables(catalog),
-                tables(catalog));
+                names(catalog.reference()), names(catalog.reference()));
     }
 
     /** The worker has an empty search path, and runs checks that the source has already passed. Call within a transaction. */
-    public static void prepareSchema(Session shard, Catalog catalog) {
-        shard.texts(UNPINNED, tables(catalog)).forEach(shard::execute);
-        shard.texts(DOUBTFUL_CHECKS, tables(catalog)).forEach(shard::execute);
+    public static void prepareSchema(Session shard, List<Table> tables) {
+        shard.texts(UNPINNED, names(tables)).forEach(shard::execute);
+        shard.texts(DOUBTFUL_CHECKS, names(tables)).forEach(shard::execute);
     }
 
     /** The worker reads values as text, with the settings of the subscription's owner. */
@@ -95,7 +94,7 @@ public final class ApplyWorker {
                 """).forEach(shard::execute);
     }
 
-    private static String tables(Catalog catalog) {
-        return Quote.array(catalog.reference().stream().map(Table::sql).toList());
+    private static String names(List<Table> tables) {
+ return Quote.array(tables.stream().map(Table::sql).toList());
     }
 }

@@ -80,7 +80,7 @@ public record Subscription(Database reference, Database shard, SystemSchema.Iden
                             .withHint("Run fanfold migrate.");
                 }
                 source.execute("SELECT _fanfold.check_source()");
-                ApplyWorker.prepareSchema(copy, catalog);
+                ApplyWorker.prepareSchema(copy, catalog.reference());
                 ApplyWorker.prepareSettings(copy);
                 differences.addAll(TableCopy.repair(source, copy, catalog));
                 ReferenceLog.read(source).replace(copy);

@@ -76,7 +76,8 @@ public final class TableCopy {
      */
     public static void load(Session source, String query, Session target, Table table) {
         transfer(source, query, target, table);
-        String role = target.text("SHOW session_replication_role");
+        ApplyWorker.prepareSchema(target, List.of(table));
+ String role = target.text("SHOW session_replication_role");
         target.execute("""
                 SET LOCAL session_replication_role = replica;
                 DELETE FROM %1$s t USING _fanfold.staged s WHERE %2$s;
@@ -134,7 +135,8 @@ public final class TableCopy {
         List<String> columns = table.relation().storedColumns();
         String differs =
                 "NOT EXISTS (SELECT FROM _fanfold.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
-        // Blocks foreign key checks, which would miss a row between its deletion and its return.
+        ApplyWorker.prepareSchema(copy, List.of(table));
+ // Blocks foreign key checks, which would miss a row between its deletion and its return.
         copy.execute("""
                 LOCK %1$s IN EXCLUSIVE MODE;
                 CREATE UNLOGGED TABLE _fanfold.gone AS SELECT * FROM %1$s t WHERE %2$s;

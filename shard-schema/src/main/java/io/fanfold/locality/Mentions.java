@@ -101,7 +101,8 @@ final class Mentions {
     /** For each open parenthesis, whether a comma there is followed by a table. */
     private final BitSet inList = new BitSet();
 
-    private int depth;
+    private int tableCount;
+ private int depth;
     private Verb listVerb = Verb.READ;
     private @Nullable Verb expected;
     private boolean callsOnly;
@@ -143,9 +144,10 @@ final class Mentions {
 
     private void endStatement() {
         Matcher own = OWN_ROW.matcher(" " + String.join(" ", recent));
-        String key = tables.size() == 1 && own.matches() ? own.group(1) : null;
+        String key = tableCount == 1 && own.matches() ? own.group(1) : null;
         tables.forEach(table -> all.add(new Mention(table.verb(), table.schema(), table.name(), key)));
         tables.clear();
+ tableCount = 0;
         inList.clear();
         depth = 0;
         expected = null;
@@ -264,6 +266,7 @@ final class Mentions {
         Mention name = qualifiedName(verb == null ? Verb.CALL : verb);
         if (verb != null && !(verb == Verb.READ && following.is("("))) {
             tables.add(name);
+ tableCount++;
         } else if (following.is("(")) {
             all.add(new Mention(Verb.CALL, name.schema(), name.name(), null));
             if (Set.of("nextval", "setval", "currval").contains(name.name())) {
