@@ -51,6 +51,10 @@ final class Deployment implements AutoCloseable {
 
     Deployment() {
         IntStream.rangeClosed(0, SHARDS).forEach(i -> place(REFERENCE_SEED + i, started.get(i)));
+        for (int seed : databases.keySet()) {
+            // With this default, a crash loses what Fanfold has not made durable itself.
+            execute(seed, "ALTER DATABASE postgres SET synchronous_commit = off");
+        }
         cluster = new TestCluster(
                 schema,
                 databases.get(REFERENCE_SEED),

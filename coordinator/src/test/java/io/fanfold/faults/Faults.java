@@ -9,11 +9,13 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fanfold.database.DatabaseUrl;
+import io.fanfold.database.Session;
 import io.fanfold.local.LocalPostgres;
 import io.fanfold.schema.Ids;
 import io.fanfold.testing.Api;
 import io.fanfold.testing.Backups;
 import io.fanfold.testing.Cli;
+import io.fanfold.testing.Schemas;
 import io.fanfold.testing.TestServers;
 import java.time.Duration;
 import java.util.List;
@@ -31,9 +33,13 @@ record Faults(Deployment deployment, Clients clients, History history, Random ra
         KILL_SHARD,
         FREEZE_SHARD,
         KILL_BACKEND,
+        KILL_MIGRATE,
         ADD_AND_REMOVE_SHARD,
         PROMOTE_LAGGING_STANDBY,
-        RESTORE_SHARD
+        RESTORE_SHARD,
+        RESTORE_SHARD_TO_LATEST,
+        RESTORE_REFERENCE,
+        RESTORE_REFERENCE_TO_LATEST
     }
 
     /** @param outage how long what is killed or frozen stays so */
@@ -50,9 +56,16 @@ record Faults(Deployment deployment, Clients clients, History history, Random ra
             case FREEZE_SHARD -> interrupt(shard::freeze, outage, shard::thaw);
             case KILL_BACKEND ->
                 List.of(shard, deployment.server(REFERENCE_SEED)).forEach(this::killBackend);
+            case KILL_MIGRATE -> killMigrate();
             case ADD_AND_REMOVE_SHARD -> removeShard(addShard());
             case PROMOTE_LAGGING_STANDBY -> promoteLaggingStandby(seed);
             case RESTORE_SHARD -> restoreShardToBeforeAMigration(seed);
+            case RESTORE_SHARD_TO_LATEST -> restoreToLatest(shard);
+            case RESTORE_REFERENCE -> restoreReferenceToBeforeAJoin();
+            case RESTORE_REFERENCE_TO_LATEST -> {
+                restoreToLatest(deployment.server(REFERENCE_SEED));
+                recoverReference();
+            }
         }
     }
 
@@ -77,6 +90,29 @@ record Faults(Deployment deployment, Clients clients, History history, Random ra
     private void killBackend(LocalPostgres server) {
         server.killBackend();
         Backups.awaitWritable(server);
+        clients.awaitProgress();
+    }
+
+    /** Once while the script runs, and once when the first database has committed it. */
+    private void killMigrate() {
+        String column = deployment.addScript();
+        killMigrateWhen("SELECT true FROM pg_locks WHERE relation = 'accounts'::regclass"
+                + " AND mode = 'AccessExclusiveLock' UNION SELECT true FROM pg_attribute WHERE attname = '" + column
+                + "'");
+        killMigrateWhen("SELECT true FROM pg_attribute WHERE attname = '" + column + "'");
+        deployment.cluster().migrate(deployment.schema());
+    }
+
+    private void killMigrateWhen(String moment) {
+        try (Session reference = deployment.connect(REFERENCE_SEED);
+                Session shard = deployment.connect(random.nextInt(SHARDS));
+                Cli migrate = deployment.cluster().cli("migrate", "--schema=" + Schemas.write(deployment.schema()))) {
+            await().pollInterval(Duration.ofMillis(2))
+                    .atMost(Duration.ofSeconds(120))
+                    .untilAsserted(() -> assertThat(reference.test(moment) || shard.test(moment))
+                            .as(migrate::output)
+                            .isTrue());
+        }
         clients.awaitProgress();
     }
 
@@ -151,6 +187,30 @@ record Faults(Deployment deployment, Clients clients, History history, Random ra
         lose(seed, start);
         backup.restore();
         deployment.cluster().migrate(deployment.schema());
+    }
+
+    private void restoreReferenceToBeforeAJoin() {
+        long start = history.now();
+        Backups.Backup backup = Backups.take(deployment.server(REFERENCE_SEED));
+        int joined = addShard();
+        lose(REFERENCE_SEED, start);
+        if (!TestServers.FOUNDATIONDB) {
+            history.addLoss(History.STORE, start);
+        }
+        backup.restore();
+        recoverReference();
+        clients.awaitProgress();
+        removeShard(joined);
+    }
+
+    private void restoreToLatest(LocalPostgres server) {
+        Backups.Backup backup = Backups.take(server);
+        clients.awaitProgress();
+        backup.restoreToLatest(Duration.ofMillis(300));
+    }
+
+    private void recoverReference() {
+        deployment.cluster().cli("recover").exits(0);
     }
 
     /** Lets the database take more writes, and kills it, with leave to lose what it has committed since {@code moment}. */

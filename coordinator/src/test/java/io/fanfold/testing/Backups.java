@@ -34,21 +34,27 @@ public final class Backups {
 
         /** With all WAL that the server has written since, so that no commit is lost. */
         public void restoreToLatest() {
-            recover("");
+            restoreToLatest(Duration.ZERO);
+        }
+
+        /** @param fetch how long the archive takes for each file, during which the server already takes reads */
+        public void restoreToLatest(Duration fetch) {
+            recover("", fetch);
         }
 
         /** With the WAL up to the point that {@code pg_create_restore_point} gave this name. */
         public void restoreTo(String restorePoint) {
-            recover(restorePoint);
+            recover(restorePoint, Duration.ZERO);
         }
 
-        private void recover(String restorePoint) {
+        private void recover(String restorePoint, Duration fetch) {
             Path archive = replaceData().resolve("pg_wal");
+            String command = "sleep " + fetch.toMillis() / 1000.0 + "; cp \"" + archive + "/%f\" \"%p\"";
             configure(server, """
                     restore_command = %s
                     recovery_target_name = %s
                     recovery_target_action = promote
-                    """.formatted(literal("cp \"" + archive + "/%f\" \"%p\""), literal(restorePoint)));
+                    """.formatted(literal(command), literal(restorePoint)));
             append(server.dataFolder().resolve("recovery.signal"), "");
             server.start();
             awaitWritable(server);
