@@ -3,17 +3,19 @@ package io.fanfold.fanout;
 import static io.fanfold.database.Quote.literal;
 
 import io.fanfold.database.Quote;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.util.PGobject;
 
 /** SQL text with values. A value is bound to the statement, or else written into it as a quoted constant. */
 public final class Sql {
     private final StringBuilder text = new StringBuilder();
     private final List<Bound> bound = new ArrayList<>(2);
 
-    private record Bound(int offset, String value) {}
+    private record Bound(int offset, String value, boolean json) {}
 
     public Sql() {}
 
@@ -33,7 +35,7 @@ public final class Sql {
 
     public Sql add(Sql other) {
         for (Bound value : other.bound) {
-            bound.add(new Bound(text.length() + value.offset(), value.value()));
+            bound.add(new Bound(text.length() + value.offset(), value.value(), value.json()));
         }
         text.append(other.text);
         return this;
@@ -48,7 +50,16 @@ public final class Sql {
 
     /** An untyped parameter. One cached plan then serves every value. */
     public Sql bind(String value) {
-        bound.add(new Bound(text.length(), Quote.withoutNul(value)));
+        bound.add(new Bound(text.length(), Quote.withoutNul(value), false));
+        return add("?");
+    }
+
+    /**
+     * A parameter of the type {@code json}. The driver describes a statement that has untyped ones, and from then on
+     * gives it a round trip of its own if its rows have no fixed size.
+     */
+    public Sql bindJson(String value) {
+        bound.add(new Bound(text.length(), Quote.withoutNul(value), true));
         return add("?");
     }
 
@@ -88,7 +99,22 @@ public final class Sql {
 
     Object[] parameters() {
         Object[] values = new Object[bound.size()];
-        Arrays.setAll(values, i -> bound.get(i).value());
+        Arrays.setAll(
+                values,
+                i -> bound.get(i).json()
+                        ? json(bound.get(i).value())
+                        : bound.get(i).value());
         return values;
+    }
+
+    private static PGobject json(String text) {
+        PGobject json = new PGobject();
+        json.setType("json");
+        try {
+            json.setValue(text);
+        } catch (SQLException e) {
+            throw new IllegalStateException(e);
+        }
+        return json;
     }
 }

@@ -61,7 +61,7 @@ final class JsonText extends Writer {
     Sql bind() {
         close();
         return pieces.size() == 1
-                ? new Sql().bind(pieces.firstEntry().getValue())
+                ? new Sql().bindJson(pieces.firstEntry().getValue())
                 : new Sql("array_to_string(ARRAY[")
                         .join(
                                 ", ",
