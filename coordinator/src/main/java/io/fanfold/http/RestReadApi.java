@@ -14,6 +14,7 @@ import io.fanfold.query.RowStream;
 import io.fanfold.query.plan.AggregatePlan;
 import io.fanfold.query.plan.Plan;
 import io.fanfold.query.plan.ReadPlan;
+import io.fanfold.query.syntax.Parameter;
 import io.fanfold.query.syntax.Query;
 import io.fanfold.render.Bytes;
 import io.fanfold.render.RowFormat;
@@ -39,7 +40,7 @@ public record RestReadApi(Topology topology) {
     /** The shards' groups are copied into the statement that combines them. */
     private static final int GROUP_COPIES = 2;
 
-    private static final Pattern RANGE = Pattern.compile("(?i:items=)?(\\d{1,15})-(\\d{0,15})");
+    private static final Pattern RANGE = Pattern.compile("(?i:items=)?(\\d{1,20})-(\\d{0,20})");
     /** HTTP has a server ignore a range in a unit that it does not know. */
     private static final Pattern FOREIGN_RANGE = Pattern.compile("(?!(?i:items)=)[\\w!#$%&'*+.^`|~-]+=.*");
 
@@ -51,17 +52,21 @@ public record RestReadApi(Topology topology) {
             if (!range.isEmpty() && !FOREIGN_RANGE.matcher(range.strip()).matches()) {
                 Matcher bounds = RANGE.matcher(range.strip());
                 if (!bounds.matches()
-                        || (!bounds.group(2).isEmpty()
-                                && Long.parseLong(bounds.group(2)) < Long.parseLong(bounds.group(1)))) {
+                        || (!bounds.group(2).isEmpty() && bound(bounds.group(2)) < bound(bounds.group(1)))) {
                     throw ErrorCode.BAD_RANGE
                             .error("Requested range not satisfiable")
                             .withDetails("Range must look like 0-19, with the lower bound first.");
                 }
-                offset = Math.max(offset, Long.parseLong(bounds.group(1)));
-                end = bounds.group(2).isEmpty() ? end : Math.min(end, Long.parseLong(bounds.group(2)) + 1);
+                offset = Math.max(offset, bound(bounds.group(1)));
+                end = bounds.group(2).isEmpty() ? end : Math.min(end, bound(bounds.group(2)) + 1);
             }
             return new Window(
                     offset, end == Long.MAX_VALUE ? OptionalLong.empty() : OptionalLong.of(Math.max(end - offset, 0)));
+        }
+
+        /** A client that wants all rows may name the largest number that it has. */
+        private static long bound(String digits) {
+            return new Parameter("Range", digits).rows();
         }
 
         long rowsOf(long total) {

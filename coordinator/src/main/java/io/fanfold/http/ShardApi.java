@@ -5,6 +5,7 @@ import io.fanfold.lifecycle.ShardAdmin;
 import io.fanfold.topology.Shard;
 import io.fanfold.topology.ShardMap;
 import io.fanfold.topology.Topology;
+import io.fanfold.topology.View;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.util.List;
@@ -39,11 +40,16 @@ public record ShardApi(ShardAdmin admin, Topology topology, ShardViews views) {
         router.add(HandlerType.POST, ALL, Tokens.Access.ADMIN, this::add);
         router.add(HandlerType.PATCH, ONE, Tokens.Access.ADMIN, this::change);
         router.add(HandlerType.DELETE, ONE, Tokens.Access.ADMIN, this::remove);
-        router.add(
-                HandlerType.GET,
-                "/admin/v1/problems",
-                Tokens.Access.ADMIN,
-                exchange -> exchange.sendJson(200, Problems.find(admin.cluster())));
+        router.add(HandlerType.GET, "/admin/v1/problems", Tokens.Access.ADMIN, this::problems);
+    }
+
+    private void problems(Exchange exchange) throws IOException {
+        View view = topology.view();
+        exchange.sendJson(
+                200,
+                Problems.find(
+                        admin.cluster(),
+                        view.reachableShards().stream().map(view::shardOf).toList()));
     }
 
     private void add(Exchange exchange) throws IOException {

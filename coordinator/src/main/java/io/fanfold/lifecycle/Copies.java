@@ -19,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -130,7 +129,7 @@ public final class Copies {
 
     /** A shard's role may have other rights than the reference database's. */
     static void requireApplicable(Session shard, Catalog catalog) {
-        new SchemaCheck(catalog, Set.copyOf(ApplyWorker.violations(shard, catalog)), Set.of()).require();
+        SchemaCheck.refuse(ApplyWorker.violations(shard, catalog));
     }
 
     static void awaitCaughtUp(Cluster cluster, List<Shard> shards, Session reference, Duration patience) {

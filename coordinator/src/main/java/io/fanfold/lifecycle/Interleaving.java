@@ -30,25 +30,24 @@ record Interleaving(Session reference, int stride) {
     /**
      * The reference database's sequences that sharded rows may draw from.
      *
-     * @param filled further tables that each shard puts rows of its own into
+     * @param further more sequences, and tables with theirs, that each shard draws from
      */
-    List<Sequence> wanted(Catalog catalog, Set<String> referenceSequences, Set<String> filled) {
-        List<String> sharded = catalog.shardedSql();
+    List<Sequence> wanted(Catalog catalog, LocalityRules.Sequences drawn, Set<String> further) {
+        Set<String> names = new HashSet<>(catalog.shardedSql());
+        names.addAll(drawn.ofShardedTables());
+        names.addAll(further);
         return Sequence.readAll(reference).values().stream()
-                .filter(sequence -> sequence.table() == null
-                        || sharded.contains(sequence.table())
-                        || filled.contains(sequence.table()))
-                .filter(sequence -> !sequence.isCounter(catalog) && !referenceSequences.contains(sequence.sql()))
+                .filter(sequence ->
+                        sequence.table() == null || names.contains(sequence.table()) || names.contains(sequence.sql()))
+                .filter(sequence -> !sequence.isCounter(catalog)
+                        && !drawn.ofReferenceTables().contains(sequence.sql()))
                 .toList();
     }
 
     /** For the schema that is served. */
     List<Sequence> wanted() {
         Catalog catalog = Catalog.read(reference);
-        return wanted(
-                catalog,
-                new LocalityRules(reference, catalog, Layout.stored(reference)).referenceSequences(),
-                Set.of());
+        return wanted(catalog, new LocalityRules(reference, catalog, Layout.stored(reference)).sequences(), Set.of());
     }
 
     /** Those that the shard does not hand out just its own part of. */

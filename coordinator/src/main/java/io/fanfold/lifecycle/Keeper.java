@@ -136,10 +136,10 @@ public final class Keeper implements AutoCloseable {
             }
         }
         Patrol.round(view.shards(), allowances, (node, allowance) -> inspect(view, node, allowance));
+        dropWastefulSlots(view);
         try (Allowance allowance = allowances.open()) {
             topology.reconcile(allowance);
         }
-        dropWastefulSlots(topology.view());
     }
 
     private void inspectReference(Node node, Allowance allowance) {

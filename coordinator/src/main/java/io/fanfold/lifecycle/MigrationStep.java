@@ -8,7 +8,6 @@ import io.fanfold.error.FanfoldException;
 import io.fanfold.replication.Publication;
 import io.fanfold.replication.ReferenceLog;
 import io.fanfold.replication.Slot;
-import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Fence;
 import io.fanfold.schema.Layout;
@@ -132,7 +131,7 @@ final class MigrationStep {
                         .forEach(table -> session.execute("LOCK " + table));
             }
             sequences.values().stream()
-                    .filter(sequence -> before.referenceSequences().contains(sequence.sql()))
+                    .filter(sequence -> before.sequences().ofReferenceTables().contains(sequence.sql()))
                     .forEach(sequence -> sequence.copyTo(session));
             if (shard.readOnly()) {
                 frozen.put(shard, RowChanges.filled(session, before.catalog()));
@@ -172,13 +171,7 @@ final class MigrationStep {
                 throw ErrorCode.SCHEMA_REFUSED
                         .error(table.name() + " cannot change between sharded and reference, because rows do not move")
                         .withHint("Create a new table, and copy the rows through the API.");
-            } else if (was == null
-                    && !table.sharded()
-                    && transaction.all().stream()
-                                    .map(database -> TableCopy.digest(database.session(), table.sql()))
-                                    .distinct()
-                                    .count()
-                            > 1) {
+            } else if (was == null && !table.sharded() && !transaction.isEqualEverywhere(table.sql())) {
                 throw ErrorCode.SCHEMA_REFUSED
                         .error(table.name()
                                 + " cannot become a reference table, because the databases have different rows of it")
@@ -207,7 +200,7 @@ final class MigrationStep {
 
     private void install(
             MigrationTransaction transaction, ScriptRun run, SchemaCheck schema, long revision, boolean checked) {
-        ReferenceLog.track(reference, schema.referenceSequences());
+        ReferenceLog.track(reference, schema.sequences().ofReferenceTables());
         ReferenceLog.append(reference);
         ReferenceLog log = ReferenceLog.read(reference);
         schema.installAtSource(reference, layoutText);

@@ -7,12 +7,15 @@ import io.fanfold.database.Parallel;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
+import io.fanfold.replication.TableCopy;
 import io.fanfold.topology.Cluster;
 import io.fanfold.topology.Shard;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
@@ -92,9 +95,15 @@ final class MigrationTransaction implements AutoCloseable {
         Runnable nested = work;
         for (ScriptSession database : all()) {
             Runnable inner = nested;
-            nested = () -> database.aside(inner);
+            nested = () -> database.runAside(inner);
         }
         nested.run();
+    }
+
+    boolean isEqualEverywhere(String table) {
+        Set<String> digests = ConcurrentHashMap.newKeySet();
+        Parallel.each(all(), database -> digests.add(TableCopy.digest(database.session(), table)));
+        return digests.size() == 1;
     }
 
     void commit(long revision, boolean mayPrepare) {

@@ -4,6 +4,7 @@ import io.fanfold.database.Session;
 import io.fanfold.schema.Layout;
 import io.fanfold.schema.RowSecurity;
 import io.fanfold.topology.Cluster;
+import io.fanfold.topology.Shard;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,10 +19,24 @@ public final class Problems {
 
     private Problems() {}
 
-    public static List<Problem> find(Cluster cluster) {
+    public static List<Problem> find(Cluster cluster, List<Shard> shards) {
         try (Session reference = cluster.reference().connect(Duration.ofSeconds(10))) {
-            return find(reference);
+            List<Problem> problems = find(reference);
+            problems.addAll(leftPrepared(reference));
+            cluster.askReachable(shards, Problems::leftPrepared).values().forEach(problems::addAll);
+            return problems;
         }
+    }
+
+    private static List<Problem> leftPrepared(Session session) {
+        return session.list(
+                """
+                SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND gid LIKE 'fanfold%' AND prepared < now() - interval '1 minute'
+                """,
+                row -> new Problem(
+                        "The transaction '" + row.getString(1) + "' is still prepared on " + session.label()
+                                + ", with its locks",
+                        "Start any database that is down. If none is, a coordinator's log says why it stays and what to run."));
     }
 
     static List<Problem> find(Session reference) {

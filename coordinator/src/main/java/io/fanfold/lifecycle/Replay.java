@@ -21,7 +21,6 @@ import io.fanfold.script.Route;
 import io.fanfold.script.Script;
 import io.fanfold.script.Statement;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -148,7 +147,7 @@ final class Replay {
 
     private void load(History.Entry entry, int number, List<String> tables) {
         for (String table : tables) {
-            target.aside(() -> Optional.ofNullable(Relation.readAll(session).get(table))
+            target.runAside(() -> Optional.ofNullable(Relation.readAll(session).get(table))
                     .ifPresent(relation -> {
                         if (rows == Rows.DISPOSABLE) {
                             clear(session, List.of(relation.sql()));
@@ -162,7 +161,7 @@ final class Replay {
         Optional<FanfoldException> failure = attempt(target, script, statement);
         boolean declares = !statement.isQuery() || StatementRouter.declaresWithin(statement);
         if (failure.isPresent() && declares && rows == Rows.DISPOSABLE && !Locks.isLockFailure(failure.get())) {
-            target.aside(() -> clear(
+            target.runAside(() -> clear(
                     session,
                     Relation.readAll(session).values().stream()
                             .filter(relation -> !layout.unmanaged().contains(relation.name()))
@@ -180,24 +179,22 @@ final class Replay {
     private void runOnKeptRows(History.Entry entry, Script script, int number) {
         Statement statement = script.statements().get(number);
         Interleaving interleaving = Interleaving.of(source);
-        Set<String> sequences = new HashSet<>();
-        Route[] route = new Route[1];
-        target.aside(() -> {
+        Route route = target.aside(() -> {
             Catalog catalog = Catalog.amidMigration(session, layout);
-            route[0] = entry.route(number)
+            Seeds.installCounters(session, catalog, seed, Seeds.Positions.NONE);
+            interleaving.follow(interleaving.wanted(), session, seed);
+            return entry.route(number)
                     .orElseGet(() -> new StatementRouter(
                                     session, catalog, layout, table -> new StatementRouter.Contents.Equal())
                             .route(script, statement)
                             .route());
-            Seeds.installCounters(session, catalog, seed, Seeds.Positions.NONE);
-            interleaving.follow(interleaving.wanted(), session, seed);
-            sequences.addAll(Sequence.readAll(session).keySet());
         });
-        if (route[0] == Route.EVERYWHERE) {
+        Set<String> sequences = target.aside(() -> Sequence.readAll(session).keySet());
+        if (route == Route.EVERYWHERE) {
             runForSchema(script, statement);
-        } else if (route[0] == Route.EACH_SHARD || (entry.home() == null ? firstShard : entry.home() == seed)) {
+        } else if (route == Route.EACH_SHARD || (entry.home() == null ? firstShard : entry.home() == seed)) {
             target.run(script, statement);
         }
-        target.aside(() -> interleaving.renumber(session, seed, Catalog.amidMigration(session, layout), sequences));
+        target.runAside(() -> interleaving.renumber(session, seed, Catalog.amidMigration(session, layout), sequences));
     }
 }

@@ -14,12 +14,13 @@ import io.fanfold.schema.Layout;
 import io.fanfold.schema.Relation;
 import io.fanfold.schema.SchemaRules;
 import io.fanfold.schema.SchemaRules.Violation;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 
 /** A database's schema, held against every rule. */
-record SchemaCheck(Catalog catalog, Set<Violation> violations, Set<String> referenceSequences) {
+record SchemaCheck(Catalog catalog, Set<Violation> violations, LocalityRules.Sequences sequences) {
     /** For the tables as the layout lists them. */
     static SchemaCheck of(Session session, Layout layout) {
         return of(session, Relation.readAll(session), layout);
@@ -31,7 +32,7 @@ record SchemaCheck(Catalog catalog, Set<Violation> violations, Set<String> refer
         Set<Violation> violations = new LinkedHashSet<>(rules.violations());
         violations.addAll(locality.violations());
         violations.addAll(ApplyWorker.violations(session, rules.catalog()));
-        return new SchemaCheck(rules.catalog(), violations, locality.referenceSequences());
+        return new SchemaCheck(rules.catalog(), violations, locality.sequences());
     }
 
     /** For the tables that are served now, whatever others there are. */
@@ -46,16 +47,20 @@ record SchemaCheck(Catalog catalog, Set<Violation> violations, Set<String> refer
     SchemaCheck apartFrom(Set<Violation> known) {
         Set<Violation> rest = new LinkedHashSet<>(violations);
         rest.removeIf(violation -> violation.rule() == SchemaRules.Rule.MISSING || known.contains(violation));
-        return new SchemaCheck(catalog, rest, referenceSequences);
+        return new SchemaCheck(catalog, rest, sequences);
     }
 
     SchemaCheck require() {
+        refuse(violations);
+        return this;
+    }
+
+    static void refuse(Collection<Violation> violations) {
         if (!violations.isEmpty()) {
             throw ErrorCode.SCHEMA_REFUSED
                     .error("The schema cannot be sharded as " + Layout.FILE + " describes it")
                     .withDetails(violations.stream().map(Violation::toString).collect(joining("\n")));
         }
-        return this;
     }
 
     /** Records the tables as served on the reference database, and has their changes published. */
@@ -63,7 +68,7 @@ record SchemaCheck(Catalog catalog, Set<Violation> violations, Set<String> refer
         catalog.save(reference);
         Layout.store(reference, layoutText);
         Guards.installAtSource(reference, catalog);
-        ReferenceLog.track(reference, referenceSequences);
+        ReferenceLog.track(reference, sequences.ofReferenceTables());
         Publication.publish(reference);
     }
 }

@@ -2,13 +2,12 @@ package io.fanfold.lifecycle;
 
 import io.fanfold.database.Database;
 import io.fanfold.database.Heartbeat;
-import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.replication.Guards;
 import io.fanfold.script.Script;
 import io.fanfold.script.Statement;
-import java.util.List;
+import java.util.function.Supplier;
 
 /** A session in whose transaction the user's statements run, with Fanfold's own work between them. */
 record ScriptSession(Session session, Database database) {
@@ -18,14 +17,16 @@ record ScriptSession(Session session, Database database) {
      */
     static final String LOCK_BRIEFLY = "SET LOCAL lock_timeout = '1500ms'";
 
-    /** What a script may set that would get in the way of that work. Setting the first resets the second. */
-    private static final List<String> OWN_SETTINGS = List.of(
-            "session_authorization",
-            "role",
-            "session_replication_role",
-            "extra_float_digits",
-            "standard_conforming_strings",
-            "row_security");
+    /**
+     * Gives the statement that restores what a script may have set, and then sets what Fanfold's work needs. The role is
+     * restored last, because it may not be allowed to set the rest.
+     */
+    private static final String STEP_ASIDE = """
+            SELECT string_agg(format('SELECT set_config(%1$L, %2$L, true) WHERE current_setting(%1$L) <> %2$L', name, current_setting(name)), '; ')
+            FROM unnest('{session_replication_role, extra_float_digits, standard_conforming_strings, row_security, session_authorization, role}'::text[]) name;
+            SET LOCAL SESSION AUTHORIZATION DEFAULT; SET LOCAL ROLE NONE;
+            SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on; SET LOCAL row_security = on
+            """;
 
     /** Each script starts as on a new connection. */
     void reset() {
@@ -45,21 +46,18 @@ record ScriptSession(Session session, Database database) {
     }
 
     /** Does Fanfold's work under its own role and settings, and then gives the script its own back. */
-    void aside(Runnable work) {
-        List<String> values = session.texts("SELECT current_setting(unnest(?::text[]))", Quote.array(OWN_SETTINGS));
-        session.execute(
-                "SET LOCAL SESSION AUTHORIZATION DEFAULT; SET LOCAL ROLE NONE; SET LOCAL extra_float_digits = 3;"
-                        + " SET LOCAL standard_conforming_strings = on; SET LOCAL row_security = on");
-        work.run();
-        // The role goes last, as it may not be allowed to set the rest.
-        for (int i : new int[] {5, 4, 3, 2, 0, 1}) {
-            session.update(
-                    "SELECT set_config(?, ?, true) WHERE current_setting(?) <> ?",
-                    OWN_SETTINGS.get(i),
-                    values.get(i),
-                    OWN_SETTINGS.get(i),
-                    values.get(i));
-        }
+    <T> T aside(Supplier<T> work) {
+        String restore = session.text(STEP_ASIDE);
+        T result = work.get();
+        session.execute(restore);
+        return result;
+    }
+
+    void runAside(Runnable work) {
+        aside(() -> {
+            work.run();
+            return true;
+        });
     }
 
     private void applySettings() {

@@ -241,10 +241,6 @@ public record ShardAdmin(Cluster cluster) {
                 throw ErrorCode.CONFLICT
                         .error("Shard " + shard.name() + " is not empty: it has rows of " + String.join(", ", filled))
                         .withHint("Rows do not move between shards. Set its priority to 0 to stop new ones.");
-            } else if (session.test("SELECT true FROM pg_prepared_xacts WHERE database = current_database()")) {
-                throw ErrorCode.CONFLICT
-                        .error("Shard " + shard.name() + " has a prepared transaction, which may yet give it rows")
-                        .withHint("Try again when that has ended.");
             }
         });
     }

@@ -4,7 +4,6 @@ import static io.fanfold.database.Quote.identifier;
 
 import io.fanfold.database.Session;
 import io.fanfold.locality.StatementRouter;
-import io.fanfold.replication.TableCopy;
 import io.fanfold.schema.Ids;
 import java.util.HashMap;
 import java.util.Map;
@@ -23,7 +22,7 @@ final class UnservedTables {
         return seen.computeIfAbsent(table, this::look);
     }
 
-    /** After a statement that each shard ran on its own rows. */
+    /** After a statement that may have changed one. */
     void forget() {
         seen.clear();
     }
@@ -33,11 +32,7 @@ final class UnservedTables {
         if (transaction.shards().isEmpty()
                 || reference.test("SELECT NOT relispopulated FROM pg_class WHERE oid = ?::regclass", table)) {
             return new StatementRouter.Contents.Equal();
-        } else if (transaction.all().stream()
-                        .map(database -> TableCopy.digest(database.session(), table))
-                        .distinct()
-                        .count()
-                == 1) {
+        } else if (transaction.isEqualEverywhere(table)) {
             return new StatementRouter.Contents.Equal();
         } else if (reference.test("SELECT EXISTS (SELECT FROM " + table + ")")) {
             return new StatementRouter.Contents.Mixed();

@@ -1,5 +1,6 @@
 package io.fanfold.render;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.fanfold.fanout.Row;
@@ -99,7 +100,8 @@ public final class CsvFormat implements RowFormat {
             if (next != ' ') {
                 return switch (next) {
                     case '=', '+', '@', '\t', '\r', '\n' -> true;
-                    case '-' -> !PLAIN_NUMBER.matcher(new String(value, UTF_8)).matches();
+                    case '-' ->
+                        !PLAIN_NUMBER.matcher(new String(value, ISO_8859_1)).matches();
                     default -> false;
                 };
             }

@@ -33,14 +33,20 @@ public record Cluster(UUID id, Database reference, MetadataStore store) implemen
     public static Cluster open(Database reference, Optional<Path> fdbClusterFile) {
         UUID id;
         Database configured;
+        boolean current;
         try (Session session = reference.connect()) {
             id = identify(session, reference.url());
             configured = reference.with(SessionSettings.of(session));
+            current = SystemSchema.isCurrent(session);
             Upgrade.run(session);
         }
         Cluster cluster = new Cluster(id, configured, MetadataStores.open(configured, fdbClusterFile));
         try {
-            cluster.map();
+            List<Shard> shards = cluster.map().serving();
+            if (!current) {
+                // Connecting upgrades a shard. The keeper sees to those that are down.
+                cluster.askReachable(shards, Session::label);
+            }
             return cluster;
         } catch (FanfoldException e) {
             cluster.close();

@@ -3,9 +3,11 @@ package io.fanfold.topology;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.fanout.Node;
 import io.fanfold.schema.SystemSchema;
+import io.fanfold.schema.Table;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Which shards' copies of the reference tables this coordinator knows to be stale, by the positions in their logs. */
@@ -21,6 +23,7 @@ public final class CopyLag {
     private final Map<Integer, Long> applied = new ConcurrentHashMap<>();
     private final Map<Integer, Long> staleSinceNanos = new ConcurrentHashMap<>();
     private volatile long due;
+    private volatile Set<String> readers = Set.of();
 
     void note(Node node, long position) {
         long now = System.nanoTime();
@@ -39,6 +42,15 @@ public final class CopyLag {
             applied.put(node.seed(), position);
             staleSinceNanos.putIfAbsent(node.seed(), now);
         }
+    }
+
+    void noteReaders(Set<String> tables) {
+        readers = tables;
+    }
+
+    /** Whether the table's triggers, defaults or policies may read the copies. */
+    public boolean isReadBy(Table table) {
+        return readers.contains(table.name());
     }
 
     public boolean isStale(int seed) {

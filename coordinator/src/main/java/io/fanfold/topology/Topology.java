@@ -8,14 +8,17 @@ import io.fanfold.error.FanfoldException;
 import io.fanfold.fanout.Allowance;
 import io.fanfold.fanout.Allowances;
 import io.fanfold.fanout.Node;
+import io.fanfold.locality.LocalityRules;
 import io.fanfold.metadata.ChangeFeed;
 import io.fanfold.metadata.FeedSubscriber;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Fence;
+import io.fanfold.schema.Layout;
 import io.fanfold.schema.SystemSchema;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -42,11 +45,14 @@ public final class Topology implements AutoCloseable {
     private volatile View view;
     private volatile @Nullable FanfoldException evicted;
 
-    private record Schema(Catalog catalog, long revision) {
+    private record Schema(Catalog catalog, long revision, Set<String> copyReaders) {
         static Schema read(Session session) {
             session.execute("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-            Schema schema =
-                    new Schema(Catalog.read(session), Fence.read(session).revision());
+            Catalog catalog = Catalog.read(session);
+            Schema schema = new Schema(
+                    catalog,
+                    Fence.read(session).revision(),
+                    new LocalityRules(session, catalog, Layout.stored(session)).copyReaders());
             session.execute("COMMIT");
             return schema;
         }
@@ -74,6 +80,7 @@ public final class Topology implements AutoCloseable {
                 reference,
                 new TreeMap<>(),
                 new CopyLag());
+        view.copies().noteReaders(schema.copyReaders());
         accept(start.map());
         subscriber = new FeedSubscriber(cluster.store(), start.position());
         // The feed wakes this after each migration. The interval covers one that was killed before it could say so.
@@ -184,6 +191,7 @@ public final class Topology implements AutoCloseable {
             synchronized (this) {
                 View old = view;
                 if (schema.revision() > old.fence().revision()) {
+                    old.copies().noteReaders(schema.copyReaders());
                     view = new View(
                             old.map(),
                             schema.catalog(),

@@ -42,7 +42,11 @@ final class Upgrade {
             return;
         }
         Guards.installAtSource(session, catalog);
-        ReferenceLog.track(session, new LocalityRules(session, catalog, Layout.stored(session)).referenceSequences());
+        ReferenceLog.track(
+                session,
+                new LocalityRules(session, catalog, Layout.stored(session))
+                        .sequences()
+                        .ofReferenceTables());
         Publication.publish(session);
     }
 }

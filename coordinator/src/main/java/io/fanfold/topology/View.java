@@ -6,9 +6,12 @@ import io.fanfold.fanout.Node;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Fence;
 import io.fanfold.schema.Ids;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -55,6 +58,14 @@ public record View(
                 .filter(node -> !copies.isStale(node.seed()))
                 .findFirst()
                 .orElseGet(this::standIn);
+    }
+
+    /** The shards whose copies are stale, unless no other could take their place. The caller may add to the set. */
+    public Set<Node> avoidableStaleShards() {
+        Set<Node> stale = shards().stream()
+                .filter(node -> copies.isStale(node.seed()))
+                .collect(Collectors.toCollection(HashSet::new));
+        return stale.containsAll(reachableShards()) ? new HashSet<>() : stale;
     }
 
     public FanfoldException noShard() {

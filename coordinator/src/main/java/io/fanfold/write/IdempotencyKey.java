@@ -8,6 +8,7 @@ import com.apple.foundationdb.tuple.ByteArrayUtil;
 import com.apple.foundationdb.tuple.Tuple;
 import io.fanfold.database.Json;
 import io.fanfold.error.ErrorCode;
+import io.fanfold.fanout.Allowance;
 import io.fanfold.metadata.MetadataTransaction;
 import io.fanfold.metadata.Span;
 import io.fanfold.metadata.Ticks;
@@ -43,8 +44,14 @@ public record IdempotencyKey(byte[] keyDigest, byte[] requestDigest) {
         }
     }
 
-    Optional<Answer> firstAnswer(MetadataTransaction transaction) {
-        List<KeyValue> chunks = transaction.read(Span.of(transaction.keys().request(keyDigest)));
+    Optional<Answer> firstAnswer(MetadataTransaction transaction, Allowance allowance) {
+        Span all = Span.of(transaction.keys().request(keyDigest));
+        List<KeyValue> chunks = transaction.read(all.first(3));
+        if (chunks.size() == 3) {
+            // Its size is known only once it has been read, when it is in memory twice.
+            allowance.charge(2L * LARGEST_ANSWER);
+            chunks = transaction.read(all);
+        }
         if (chunks.isEmpty()) {
             return Optional.empty();
         }

@@ -1,7 +1,6 @@
 package io.fanfold.write;
 
 import io.fanfold.database.Session;
-import io.fanfold.error.ErrorCode;
 import io.fanfold.metadata.Ticks;
 
 /**
@@ -16,28 +15,11 @@ final class Receipts {
 
     private Receipts() {}
 
-    /** A database of format 1, or one restored from a backup of it, has no such table. */
-    static void install(Session session) {
-        if (session.test("SELECT to_regclass('_fanfold.receipts') IS NULL")) {
-            session.execute("""
-                    DO $$ BEGIN
-                        PERFORM pg_advisory_xact_lock(1717658214, 100);
-                        CREATE TABLE IF NOT EXISTS _fanfold.receipts (
-                            tick bigint, origin uuid, sequence bigint, PRIMARY KEY (tick, origin, sequence));
-                    END $$
-                    """);
-        }
-    }
-
     static String insert(TransactionId id) {
         return "INSERT INTO _fanfold.receipts VALUES (" + id.tick() + ", '" + id.origin() + "', " + id.sequence() + ")";
     }
 
-    /** Fails on a server that is still replaying its log, where the receipt may be yet to come. */
     static boolean exists(Session session, TransactionId id) {
-        if (session.test("SELECT pg_is_in_recovery()")) {
-            throw ErrorCode.UNREACHABLE.error("The server of " + session.label() + " is in recovery");
-        }
         return session.test(
                 "SELECT true FROM _fanfold.receipts WHERE (tick, origin, sequence) = (?, ?, ?)",
                 id.tick(),

@@ -75,13 +75,8 @@ public final class Recovery implements AutoCloseable {
     }
 
     private void finishLeft(Node node, Allowance allowance) {
-        List<Row> rows = node.errand(allowance, link -> {
-            link.use(session -> {
-                Receipts.install(session);
-                return true;
-            });
-            return link.query(new Sql(LEFT)).get(0);
-        });
+        List<Row> rows =
+                node.errand(allowance, link -> link.query(new Sql(LEFT))).get(0);
         List<String> doubts = new ArrayList<>();
         for (Row row : rows) {
             PreparedName.parse(requireNonNull(row.text(0)))

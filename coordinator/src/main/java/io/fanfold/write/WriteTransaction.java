@@ -112,6 +112,9 @@ final class WriteTransaction implements AutoCloseable {
     }
 
     private void run(Step step, boolean sorted, boolean alone) {
+        if (plan.source().readsReference()) {
+            view.copies().require(step.node());
+        }
         List<Link> links = lease.links();
         boolean opening = links.isEmpty() || !links.get(links.size() - 1).node().equals(step.node());
         Link link = opening ? lease.extend(step.node(), Lane.REQUEST) : links.get(links.size() - 1);
@@ -135,6 +138,10 @@ final class WriteTransaction implements AutoCloseable {
         try {
             all = lease.on(link, own -> own.query(sql));
         } catch (FanfoldException e) {
+            if (e.code().equals("23503")) {
+                // The row that it misses may only be missing from this copy.
+                view.copies().require(step.node());
+            }
             throw alone && Commit.leavesOutcomeOpen(e) ? Commit.unknown(e) : e;
         }
         List<Row> rows = all.get(all.size() - 1);

@@ -33,7 +33,7 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
             throw ErrorCode.UNSUPPORTED.error("limit and offset are not supported in a write");
         }
         Supplier<Optional<Answer>> firstAnswer =
-                () -> key.flatMap(own -> cluster.store().run(own::firstAnswer));
+                () -> key.flatMap(own -> cluster.store().run(transaction -> own.firstAnswer(transaction, allowance)));
         return firstAnswer.get().orElseGet(() -> {
             try {
                 return topology.attempt(allowance, view -> new Attempt(view, request, key, allowance, respond).run());
@@ -82,7 +82,7 @@ public record Writes(Cluster cluster, Topology topology, Placement placement, Id
             } else if (!request.query().where().isEmpty()) {
                 throw ErrorCode.UNSUPPORTED.error("Filters are not supported in an insert");
             }
-            Set<Node> avoided = new HashSet<>();
+            Set<Node> avoided = plan.source().readsReference() ? view.avoidableStaleShards() : new HashSet<>();
             for (int tries = 1; ; tries++) {
                 Insertion insertion = new Insertion(view, table, request, rows);
                 try {

@@ -210,7 +210,7 @@ record Faults(Deployment deployment, Clients clients, History history, Random ra
     }
 
     private void recoverReference() {
-        deployment.cluster().cli("recover").exits(0);
+        deployment.cluster().cli("reference", "repair").exits(0);
     }
 
     /** Lets the database take more writes, and kills it, with leave to lose what it has committed since {@code moment}. */

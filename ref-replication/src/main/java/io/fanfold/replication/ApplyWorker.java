@@ -77,7 +77,8 @@ public final class ApplyWorker {
                     return new SchemaRules.Violation(
                             SchemaRules.Rule.REPLICATION, table, table, row.getString(2), row.getString(3));
                 },
-                names(catalog.reference()), names(catalog.reference()));
+                names(catalog.reference()),
+                names(catalog.reference()));
     }
 
     /** The worker has an empty search path, and runs checks that the source has already passed. Call within a transaction. */
@@ -95,6 +96,6 @@ public final class ApplyWorker {
     }
 
     private static String names(List<Table> tables) {
- return Quote.array(tables.stream().map(Table::sql).toList());
+        return Quote.array(tables.stream().map(Table::sql).toList());
     }
 }

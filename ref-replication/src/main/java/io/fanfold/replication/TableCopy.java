@@ -4,6 +4,7 @@ import static io.fanfold.database.Quote.identifier;
 import static io.fanfold.database.Quote.identifiers;
 import static io.fanfold.database.Quote.literal;
 
+import io.fanfold.database.Heap;
 import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
 import io.fanfold.schema.Catalog;
@@ -77,7 +78,7 @@ public final class TableCopy {
     public static void load(Session source, String query, Session target, Table table) {
         transfer(source, query, target, table);
         ApplyWorker.prepareSchema(target, List.of(table));
- String role = target.text("SHOW session_replication_role");
+        String role = target.text("SHOW session_replication_role");
         target.execute("""
                 SET LOCAL session_replication_role = replica;
                 DELETE FROM %1$s t USING _fanfold.staged s WHERE %2$s;
@@ -95,9 +96,9 @@ public final class TableCopy {
     private static void transfer(Session source, String query, Session target, Table table) {
         target.execute(UNSTAGE + "; CREATE UNLOGGED TABLE _fanfold.staged AS SELECT "
                 + identifiers(table.relation().storedColumns()) + " FROM " + table.sql() + " LIMIT 0");
-        long batch = 1
-                + BATCH_BYTES
-                        / source.number("SELECT coalesce(max(octet_length(text)), 1) FROM (" + query + ") rows (text)");
+        long largest = source.number("SELECT coalesce(max(octet_length(text)), 1) FROM (" + query + ") rows (text)");
+        Heap.requireRoomFor(largest, "A row of " + table.name());
+        long batch = 1 + BATCH_BYTES / largest;
         source.execute("DECLARE fanfold_rows NO SCROLL CURSOR FOR " + query);
         while (true) {
             List<String> rows = source.resultsOnce("FETCH " + batch + " FROM fanfold_rows", row -> row.getString(1))
@@ -136,7 +137,7 @@ public final class TableCopy {
         String differs =
                 "NOT EXISTS (SELECT FROM _fanfold.staged s WHERE " + sameKey(table) + " AND " + sameRow(table) + ")";
         ApplyWorker.prepareSchema(copy, List.of(table));
- // Blocks foreign key checks, which would miss a row between its deletion and its return.
+        // Blocks foreign key checks, which would miss a row between its deletion and its return.
         copy.execute("""
                 LOCK %1$s IN EXCLUSIVE MODE;
                 CREATE UNLOGGED TABLE _fanfold.gone AS SELECT * FROM %1$s t WHERE %2$s;

@@ -21,7 +21,11 @@ public final class LocalityRules {
 
     private final Layout layout;
     private final Set<Violation> violations = new LinkedHashSet<>();
-    private final Set<String> referenceSequences = new TreeSet<>();
+    private final Sequences sequences = new Sequences(new TreeSet<>(), new TreeSet<>());
+    private final Set<String> copyReaders = new TreeSet<>();
+
+    /** The sequences that the tables' code draws from. Only the reference database may hand out those of reference tables. */
+    public record Sequences(Set<String> ofReferenceTables, Set<String> ofShardedTables) {}
 
     /**
      * Code that runs when a table's rows are read or written.
@@ -56,10 +60,12 @@ public final class LocalityRules {
                         table, found.kind(), found.name(), found.unreadable(), resolver.footprint(found.sql())));
             }
         }
-        all.stream()
-                .filter(code -> !code.table().sharded())
-                .flatMap(code -> code.footprint().sequences())
-                .forEach(sequence -> referenceSequences.add(sequence.sql()));
+        all.forEach(code -> code.footprint()
+                .sequences()
+                .forEach(sequence -> (code.table().sharded()
+                                ? sequences.ofShardedTables()
+                                : sequences.ofReferenceTables())
+                        .add(sequence.sql())));
         all.forEach(this::check);
     }
 
@@ -67,13 +73,24 @@ public final class LocalityRules {
         return violations;
     }
 
-    /** The sequences that reference tables draw from. Only the reference database may hand their values out. */
-    public Set<String> referenceSequences() {
-        return referenceSequences;
+    public Sequences sequences() {
+        return sequences;
+    }
+
+    /** The sharded tables whose code may read a shard's copy of a reference table. */
+    public Set<String> copyReaders() {
+        return copyReaders;
     }
 
     private void check(Attached code) {
         boolean sharded = code.table().sharded();
+        if (sharded
+                && (!code.footprint().unreadable().isEmpty()
+                        || code.footprint()
+                                .ofTables()
+                                .anyMatch(use -> use.target().role() == Footprint.Role.REFERENCE))) {
+            copyReaders.add(code.table().name());
+        }
         for (Footprint.Use use : code.footprint().ofTables().toList()) {
             Footprint.Role role = use.target().role();
             String does =
@@ -108,7 +125,7 @@ public final class LocalityRules {
         }
         code.footprint()
                 .sequences()
-                .filter(sequence -> sharded && referenceSequences.contains(sequence.sql()))
+                .filter(sequence -> sharded && sequences.ofReferenceTables().contains(sequence.sql()))
                 .forEach(sequence -> refuse(
                         code,
                         new Footprint.Via(null, false),

@@ -102,7 +102,7 @@ final class Mentions {
     private final BitSet inList = new BitSet();
 
     private int tableCount;
- private int depth;
+    private int depth;
     private Verb listVerb = Verb.READ;
     private @Nullable Verb expected;
     private boolean callsOnly;
@@ -147,7 +147,7 @@ final class Mentions {
         String key = tableCount == 1 && own.matches() ? own.group(1) : null;
         tables.forEach(table -> all.add(new Mention(table.verb(), table.schema(), table.name(), key)));
         tables.clear();
- tableCount = 0;
+        tableCount = 0;
         inList.clear();
         depth = 0;
         expected = null;
@@ -266,7 +266,7 @@ final class Mentions {
         Mention name = qualifiedName(verb == null ? Verb.CALL : verb);
         if (verb != null && !(verb == Verb.READ && following.is("("))) {
             tables.add(name);
- tableCount++;
+            tableCount++;
         } else if (following.is("(")) {
             all.add(new Mention(Verb.CALL, name.schema(), name.name(), null));
             if (Set.of("nextval", "setval", "currval").contains(name.name())) {

@@ -232,7 +232,9 @@ final class QueryBlock {
 
     /** @param filters whether null and false mean the same here */
     private void checkSubqueries(TreeNode node, boolean filters) {
-        if (node.is("SUBLINK")) {
+        if (node.is("CURRENTOFEXPR")) {
+            throw new NotLocalException("goes by a cursor, which stands on a row of each shard");
+        } else if (node.is("SUBLINK")) {
             Distribution rows = proof.of(node.node("subselect"), this);
             if (rows.split()
                     && !(node.number("subLinkType") == ANY_SUBLINK

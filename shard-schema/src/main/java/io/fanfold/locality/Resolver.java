@@ -24,7 +24,7 @@ final class Resolver {
                    CASE WHEN rn.nspname = 'public' THEN r.relname::text ELSE rn.nspname || '.' || r.relname END
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid) JOIN pg_namespace rn ON rn.oid = r.relnamespace
-            WHERE c.relkind IN ('r', 'p', 'v', 'm', 'S') AND n.nspname NOT IN ('pg_catalog', 'information_schema', '_fanfold')
+            WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND n.nspname NOT IN ('pg_catalog', 'information_schema', '_fanfold')
               AND (c.relpersistence <> 't' OR n.oid = pg_my_temp_schema())
               AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
             """;
@@ -103,10 +103,10 @@ final class Resolver {
                 continue;
             }
             for (Footprint.Target target : candidates(mention, via)) {
-                if (target.kind() != 'v') {
+                if (target.kind() != 'v' && target.kind() != 'f') {
                     footprint.uses().add(new Footprint.Use(mention.verb(), target, via, mention.rowKey()));
                 } else if (mention.verb() != Mentions.Verb.READ) {
-                    // A view's rules and triggers decide what a write to it does.
+                    // A view's rules and triggers, or another server, decide what a write to it does.
                     footprint.unreadable().add(via);
                 }
                 if ((target.kind() == 'v' || target.kind() == 'm')

@@ -19,7 +19,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where each statement of a script runs, against the schema as it is at the moment of its making. */
@@ -47,20 +46,22 @@ public final class StatementRouter {
      * What a statement needs.
      *
      * @param doubt why it may need the rows of several shards; a script can vouch against that
+     * @param proven whether all that it does is known, with nobody's word taken for any of it
      * @param inputs the reference tables whose rows a replay must find as they are now
-     * @param touchesUnserved whether it makes the shards differ in a table that is not served
-     * @param fills the tables that it inserts into, as they are written in SQL
+     * @param draws the sequences, and the unserved tables with theirs, that each shard draws from for its own rows
+     * @param changesUnserved whether it writes to a table that is not served
      */
     public record Routing(
             Route route,
             @Nullable String doubt,
+            boolean proven,
             Set<String> inputs,
-            Set<String> fills,
-            boolean touchesUnserved,
+            Set<String> draws,
+            boolean changesUnserved,
             boolean changesSchema,
             boolean setsSequences) {
         public static final Routing DECLARATION =
-                new Routing(Route.EVERYWHERE, null, Set.of(), Set.of(), false, true, false);
+                new Routing(Route.EVERYWHERE, null, true, Set.of(), Set.of(), false, true, false);
     }
 
     /** @param contents tells of a table by its name in SQL */
@@ -86,8 +87,8 @@ public final class StatementRouter {
         return new Mentions(code(statement)).traits.contains(Mentions.Trait.CHANGES_SCHEMA);
     }
 
-    public LocalityRules rules() {
-        return rules;
+    public LocalityRules.Sequences sequences() {
+        return rules.sequences();
     }
 
     public Routing route(Script script, Statement statement) {
@@ -123,12 +124,10 @@ public final class StatementRouter {
         return new Routing(
                 route,
                 doubt,
+                doubt == null && footprint.unreadable().isEmpty(),
                 inputs(statement, footprint, route),
-                names(footprint.ofTables().filter(use -> use.verb() == Mentions.Verb.INSERT)),
-                footprint
-                        .ofTables()
-                        .anyMatch(use ->
-                                use.target().role() == Footprint.Role.OTHER && use.changesRows() && !split.isEmpty()),
+                route == Route.EACH_SHARD ? draws(footprint) : Set.of(),
+                footprint.ofTables().anyMatch(use -> use.target().role() == Footprint.Role.OTHER && use.changesRows()),
                 !plain
                         || footprint.has(Mentions.Trait.CHANGES_SCHEMA)
                         || footprint.calls().contains("setval"),
@@ -147,7 +146,7 @@ public final class StatementRouter {
                 });
         footprint
                 .sequences()
-                .filter(sequence -> rules.referenceSequences().contains(sequence.sql()))
+                .filter(sequence -> rules.sequences().ofReferenceTables().contains(sequence.sql()))
                 .findFirst()
                 .ifPresent(sequence -> {
                     throw new NotLocalException(
@@ -163,6 +162,10 @@ public final class StatementRouter {
                 throw new NotLocalException(through(use.via()) + "works on "
                         + use.target().name() + ", of which it would see one shard's rows");
             }
+        }
+        if (direct && !Collections.disjoint(footprint.calls(), Set.of("setval", "set_config"))) {
+            throw new NotLocalException(
+                    "sets a sequence or a setting from sharded rows, which only their own shard would learn of");
         }
         return !direct
                 || trees.prove(statement)
@@ -219,8 +222,13 @@ public final class StatementRouter {
                 .collect(toSet());
     }
 
-    private static Set<String> names(Stream<Footprint.Use> uses) {
-        return uses.map(use -> use.target().sql()).collect(toSet());
+    private static Set<String> draws(Footprint footprint) {
+        return footprint.uses().stream()
+                .filter(use -> use.verb() == Mentions.Verb.INSERT || use.verb() == Mentions.Verb.DRAW)
+                .map(Footprint.Use::target)
+                .filter(target -> target.role() == Footprint.Role.OTHER)
+                .map(Footprint.Target::sql)
+                .collect(toSet());
     }
 
     /** It is not served, and holds each shard's part like any view. */

@@ -186,6 +186,8 @@ public final class SchemaRules {
         for (UniqueKey key : relation.uniqueKeys()) {
             boolean local = key.columns().stream()
                     .anyMatch(name -> table.seedColumns().contains(name)
+                            && (name.equals(table.idColumn())
+                                    || !relation.column(name).mayDangle())
                             && !(key.nullsCollide() && relation.column(name).nullable()));
             if (!local && layout.uniquePerShard().stream().noneMatch(key.name()::equalsIgnoreCase)) {
                 violations.add(new Violation(
@@ -193,7 +195,13 @@ public final class SchemaRules {
                         table.name(),
                         key.name(),
                         "no single shard can enforce the constraint " + key.name(),
-                        "Add " + String.join(" or ", table.seedColumns()) + " to it, drop it, or list it under"
+                        (key.columns().stream()
+                                                .anyMatch(name -> table.seedColumns()
+                                                                .contains(name)
+                                                        && relation.column(name).mayDangle())
+                                        ? "Validate the foreign key on its columns"
+                                        : "Add " + String.join(" or ", table.seedColumns()) + " to it")
+                                + ", drop it, or list it under"
                                 + " unique_per_shard to have it hold within each shard only"));
             }
         }

@@ -19,9 +19,10 @@ public final class SystemSchema {
 
     /** Which database of which cluster this is. */
     public record Identity(UUID cluster, int seed) {
-        /** A statement that fails on any other database. */
+        /** A statement that fails on any other database, and on this one while it replays its log and so lacks commits. */
         public String check() {
-            return "SELECT _fanfold.expect('" + cluster + "', " + seed + ")";
+            return "SELECT _fanfold.expect('" + cluster + "', " + seed
+                    + "), CASE WHEN pg_is_in_recovery() THEN _fanfold.refuse('57P03', 'the server is in recovery') END";
         }
 
         /** A session for work that holds locks, on a database that has been checked to be this one. */

@@ -3,6 +3,7 @@ package io.fanfold.script;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.fanfold.database.Heap;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
@@ -41,6 +42,9 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
 
         /** Its text, from the database that this entry was read on, unless a later version has replaced that. */
         public Optional<Script> script(Session session) {
+            Heap.requireRoomFor(
+                    session.number("SELECT octet_length(content) FROM " + TABLE + " WHERE installed_rank = ?", rank),
+                    "The script " + name.file());
             return session
                     .texts("SELECT content FROM " + TABLE + " WHERE installed_rank = ? AND content IS NOT NULL", rank)
                     .stream()
@@ -118,7 +122,7 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
     /** Whether this very text is the last of the script that has run on the session's database. */
     public boolean has(Session session, Script script) {
         return last(new ScriptName(script.name()))
-                .filter(entry -> !entry.name().isRepeatable() || isUnchanged(session, entry, script.text()))
+                .filter(entry -> isUnchanged(session, entry, script.text()))
                 .isPresent();
     }
 

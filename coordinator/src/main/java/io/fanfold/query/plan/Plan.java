@@ -32,8 +32,12 @@ public sealed interface Plan permits ReadPlan, AggregatePlan {
         Optional<Set<Integer>> seeds = checks.isEmpty()
                 ? Filters.seeds(column -> colocation.namesShard(table, column), query.where())
                 : Optional.empty();
-        Source source =
-                new Source(table, view.fence(), conditions.add(scope.conditions()), seeds, scope.readsReference());
+        Source source = new Source(
+                table,
+                view.fence(),
+                conditions.add(scope.conditions()),
+                seeds,
+                scope.readsReference() || view.copies().isReadBy(table));
         UnaryOperator<Output> printed =
                 switch (format) {
                     case JSON -> output -> DomainCasts.checkOutput(output).forJson();

@@ -14,7 +14,7 @@ import java.util.Set;
  * The rows that a query is about.
  *
  * @param conditions each preceded by {@code AND}
- * @param readsReference whether the table, or one that it embeds, is a reference table
+ * @param readsReference whether the table, an embed or the table's own code reads a reference table
  * @param seeds the only seeds that those rows can have, if the filters name their IDs
  */
 public record Source(Table table, Fence fence, Sql conditions, Optional<Set<Integer>> seeds, boolean readsReference) {

@@ -53,7 +53,7 @@ public record Parameter(String name, String value) {
     }
 
     /** The value as a number of rows. No table reaches {@link Query#LARGEST_OFFSET}, so all beyond it mean the same. */
-    long rows() {
+    public long rows() {
         return HUGE.matcher(value).matches() ? Query.LARGEST_OFFSET : number(0, Query.LARGEST_OFFSET);
     }
 
