@@ -48,7 +48,7 @@ public final class Fanfold {
     private Fanfold() {}
 
     public static void main(String[] arguments) {
-        // Flyway and the driver print times in the JVM's zone.
+        // The driver prints times in the JVM's zone.
         TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
         System.exit(commandLine().execute(arguments));
     }
