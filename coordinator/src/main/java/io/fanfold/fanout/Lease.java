@@ -32,6 +32,9 @@ public final class Lease implements AutoCloseable {
             Link link = new Link(node, links.size(), lane, allowance);
             links.add(link);
             allowance.links().add(link);
+            if (lane != Lane.ERRAND) {
+                node.requireCurrent(allowance);
+            }
             return link;
         } catch (RuntimeException e) {
             close();

@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.ds.PGSimpleDataSource;
@@ -40,6 +41,7 @@ public final class Node implements AutoCloseable {
     private final Database database;
     private final int poolSize;
     private final Duration requestTimeout;
+    private final Consumer<Allowance> awaitLease;
     private final Map<Lane, HikariPool> pools = new ConcurrentHashMap<>();
     private final Tally tally = new Tally(new LongAdder(), new LongAdder(), new LongAdder());
     private final Repeater prober;
@@ -50,7 +52,15 @@ public final class Node implements AutoCloseable {
     /** What has run on this database. A statement's time includes any wait for those that it overlaps. */
     public record Tally(LongAdder statements, LongAdder nanos, LongAdder errors) {}
 
-    public Node(String name, SystemSchema.Identity identity, Database database, int poolSize, Duration requestTimeout) {
+    /** @param awaitLease returns once the map that named this database is known to be recent, or this node is retired */
+    public Node(
+            String name,
+            SystemSchema.Identity identity,
+            Database database,
+            int poolSize,
+            Duration requestTimeout,
+            Consumer<Allowance> awaitLease) {
+        this.awaitLease = awaitLease;
         this.requestTimeout = requestTimeout;
         this.name = name;
         this.identity = identity;
@@ -108,7 +118,7 @@ public final class Node implements AutoCloseable {
                         .error("Cannot reach " + database.label())
                         .withDetails(down.details());
             } else if (closed) {
-                throw ErrorCode.STALE_VIEW.error("The shard map has changed for " + database.label());
+                throw retired();
             }
             try {
                 return pools.computeIfAbsent(lane, this::openPool).getConnection(POOL_WAIT_SLICE_MILLIS);
@@ -126,6 +136,18 @@ public final class Node implements AutoCloseable {
                 }
             }
         }
+    }
+
+    /** Call with the connection in hand: a request that was frozen may have opened it to a primary that has since been replaced. */
+    void requireCurrent(Allowance allowance) {
+        awaitLease.accept(allowance);
+        if (closed) {
+            throw retired();
+        }
+    }
+
+    private FanfoldException retired() {
+        return ErrorCode.STALE_VIEW.error("The shard map has changed for " + database.label());
     }
 
     /** A connection broke. Its siblings are likely dead too, and the probe will tell whether the server is. */

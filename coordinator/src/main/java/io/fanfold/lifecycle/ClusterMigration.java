@@ -98,8 +98,11 @@ public final class ClusterMigration {
         if (pending.size() > 1) {
             Locks.retrying(report, () -> Rehearsal.run(cluster, reference, pending, folder.layout(), true));
         }
-        if (!pending.isEmpty() || hasChanged(map)) {
+        if (!pending.isEmpty() || hasLayoutChanged()) {
             runAll(pending);
+        } else if (!areCountersIntact(map)) {
+            // What a schema of format 1 breaks is no reason to leave these as they are.
+            new MigrationStep(cluster, reference, folder.layoutText(), report).run(List.of(), false);
         }
         Problems.find(reference)
                 .forEach(problem -> report.accept("Warning: " + problem.problem() + ". " + problem.remedy()));
@@ -131,29 +134,25 @@ public final class ClusterMigration {
         } while (!rest.isEmpty());
     }
 
-    /** Whether there is something to commit, though no script is new. */
-    private boolean hasChanged(ShardMap map) {
-        Catalog catalog = Catalog.read(reference);
-        if (!Layout.storedText(reference).equals(Optional.of(folder.layoutText()))
+    private boolean hasLayoutChanged() {
+        return !Layout.storedText(reference).equals(Optional.of(folder.layoutText()))
                 || !new SchemaRules(Relation.readAll(reference), folder.layout())
                         .catalog()
-                        .equals(catalog)) {
-            return true;
-        }
+                        .equals(Catalog.read(reference));
+    }
+
+    /** Of IDs and of the user's sequences, which somebody may have altered by hand. */
+    private boolean areCountersIntact(ShardMap map) {
+        Catalog catalog = Catalog.read(reference);
         Interleaving interleaving = new Interleaving(reference, map.header().nextSeed());
         List<Sequence> sequences = interleaving.wanted();
-        for (Shard shard : map.serving()) {
+        return map.serving().stream().allMatch(shard -> {
             try (Session session = cluster.connect(shard)) {
-                if (!Seeds.areIntact(session, catalog, shard.seed())
-                        || !interleaving
+                return Seeds.areIntact(session, catalog, shard.seed())
+                        && interleaving
                                 .misfits(sequences, session, shard.seed())
-                                .isEmpty()) {
-                    // What a schema of format 1 breaks is no reason to leave these as they are.
-                    new MigrationStep(cluster, reference, folder.layoutText(), report).run(List.of(), false);
-                    break;
-                }
+                                .isEmpty();
             }
-        }
-        return false;
+        });
     }
 }

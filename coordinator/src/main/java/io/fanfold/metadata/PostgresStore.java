@@ -6,6 +6,7 @@ import io.fanfold.database.Database;
 import io.fanfold.database.Session;
 import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
+import io.fanfold.schema.SystemSchema;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.UUID;
@@ -16,9 +17,6 @@ import org.postgresql.ds.PGSimpleDataSource;
 
 /** The store as a table in the reference database, with optimistic transactions like FoundationDB's. */
 final class PostgresStore implements MetadataStore {
-    /** A server that is being restored takes reads before it has replayed the newest commits. */
-    private static final String REFUSE_RECOVERY =
-            "SELECT _fanfold.refuse('57P03', 'The server is in recovery') WHERE pg_is_in_recovery()";
 
     private final UUID id;
     private final HikariDataSource pool;
@@ -36,8 +34,8 @@ final class PostgresStore implements MetadataStore {
         config.setConnectionTimeout(1500);
         config.setValidationTimeout(1000);
         config.setInitializationFailTimeout(-1);
-        config.setConnectionInitSql(
-                reference.settings().sql() + "; SET idle_in_transaction_session_timeout = '10s'; " + REFUSE_RECOVERY);
+        config.setConnectionInitSql(reference.settings().sql() + "; SET idle_in_transaction_session_timeout = '10s'; "
+                + SystemSchema.REFUSE_RECOVERY);
         pool = new HikariDataSource(config);
         listener = new PostgresListener(reference);
     }

@@ -72,7 +72,8 @@ public final class Topology implements AutoCloseable {
                 cluster.identity(SystemSchema.REFERENCE_SEED),
                 cluster.reference(),
                 poolSize,
-                allowances.timeout());
+                allowances.timeout(),
+                this::awaitLease);
         view = new View(
                 ShardMap.EMPTY,
                 schema.catalog(),
@@ -161,7 +162,8 @@ public final class Topology implements AutoCloseable {
                                         cluster.identity(shard.seed()),
                                         database,
                                         poolSize,
-                                        allowances.timeout()));
+                                        allowances.timeout(),
+                                        this::awaitLease));
             }
             view = new View(
                     map,
@@ -213,6 +215,10 @@ public final class Topology implements AutoCloseable {
         subscriber.close();
         view.shards().forEach(Node::close);
         reference.close();
+    }
+
+    private void awaitLease(Allowance allowance) {
+        monitor.awaitLease(allowance);
     }
 
     private void refresh(View stale) {

@@ -87,7 +87,7 @@ class CounterTest {
     }
 
     @Test
-    void idleTablesCostTheStoreNoCommit() {
+    void idleTablesCostTheStoreNoCommitAndALostMarkComesBack() {
         String tables = IntStream.range(0, 20).mapToObj(i -> "t" + i).collect(joining(", "));
         SchemaFolder schema = Schemas.of(
                 "sharded: [" + tables + "]",
@@ -102,6 +102,10 @@ class CounterTest {
 
             // The feed's subscriber may renew itself meanwhile.
             await().during(Duration.ofMillis(2500)).until(() -> reference.number(commits) - before <= 2);
+
+            String mark = " FROM _fanfold.metadata WHERE position('ids' IN key) > 0";
+            String value = reference.text("DELETE" + mark + " RETURNING value");
+            await().until(() -> reference.texts("SELECT value" + mark).equals(List.of(value)));
         }
     }
 

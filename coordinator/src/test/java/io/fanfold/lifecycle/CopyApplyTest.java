@@ -77,6 +77,32 @@ class CopyApplyTest {
     }
 
     @Test
+    void aServersTimeoutsEndNoExport() {
+
+        try (TestCluster own = new TestCluster(
+                        SCHEMA,
+                        TestServers.newDatabase(""),
+                        List.of(database("statement_timeout = 300")),
+                        TestServers.clusterFile());
+                Session shard = own.connect(0)) {
+            Api idle = own.newCoordinator("--no-export-worker");
+            String job = idle.post("/v1/exports", "{\"table\": \"orders\"}")
+                    .expect(202)
+                    .header("Location");
+            shard.execute("BEGIN; LOCK orders");
+            own.api();
+            await().atMost(Duration.ofSeconds(30))
+                    .until(
+                            () -> shard.test(
+                                    "SELECT pg_stat_clear_snapshot() IS NOT NULL AND EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database()"
+                                            + " AND query LIKE '%COPY (SELECT%' AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '1 s')"));
+            shard.execute("COMMIT");
+
+            await().until(() -> idle.get(job).json().get("state").asText().equals("done"));
+        }
+    }
+
+    @Test
     void aServersTimeoutsEndNoMigration() {
         cluster.migrate(Schemas.plus(SCHEMA, LAYOUT, "SELECT pg_sleep(1); COMMENT ON TABLE orders IS 'slow'"));
 

@@ -13,16 +13,19 @@ public final class SystemSchema {
     public static final int FORMAT = 2;
     public static final int REFERENCE_SEED = -1;
 
+    /** A server that is being restored takes reads before it has replayed the newest commits. */
+    public static final String REFUSE_RECOVERY =
+            "SELECT _fanfold.refuse('57P03', 'The server is in recovery') WHERE pg_is_in_recovery()";
+
     private static final String DEFINITION = Resource.read(SystemSchema.class, "system.sql");
 
     private SystemSchema() {}
 
     /** Which database of which cluster this is. */
     public record Identity(UUID cluster, int seed) {
-        /** A statement that fails on any other database, and on this one while it replays its log and so lacks commits. */
+        /** Statements that fail on any other database, and on this one while it is in recovery. */
         public String check() {
-            return "SELECT _fanfold.expect('" + cluster + "', " + seed
-                    + "), CASE WHEN pg_is_in_recovery() THEN _fanfold.refuse('57P03', 'the server is in recovery') END";
+            return "SELECT _fanfold.expect('" + cluster + "', " + seed + "); " + REFUSE_RECOVERY;
         }
 
         /** A session for work that holds locks, on a database that has been checked to be this one. */
