@@ -225,7 +225,7 @@ public final class Node implements AutoCloseable {
         config.setExceptionOverride(new KeepLiveConnections());
         // The timeout frees the locks of a coordinator that freezes within a transaction.
         config.setConnectionInitSql(database.settings().sql()
-                + "; SET jit = off; SET client_min_messages = error; SET idle_in_transaction_session_timeout = "
+                + "; SET client_min_messages = error; SET idle_in_transaction_session_timeout = "
                 + (lane == Lane.REQUEST ? requestTimeout.plusSeconds(5).toMillis() : 0) + "; " + identity.check());
         config.validate();
         return new HikariPool(config);

@@ -12,8 +12,8 @@ import java.util.stream.Collectors;
 /** How many rows of the sharded tables a session has changed so far, by the server's own count, which triggers cannot hide. */
 record RowChanges(Map<Long, Long> byPartition) {
     private static final String LEAVES = """
-            FROM unnest(?::regclass[]) root, pg_class c
-            WHERE relkind = 'r' AND (c.oid = root OR c.oid IN (SELECT relid FROM pg_partition_tree(root)))
+            FROM unnest(?::regclass[]) root, LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (part)
+            JOIN pg_class c ON c.oid = part AND relkind = 'r'
             """;
 
     static RowChanges read(Session session, Catalog catalog) {

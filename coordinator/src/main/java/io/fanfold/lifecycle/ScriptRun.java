@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.fanfold.database.Session;
 import io.fanfold.locality.StatementRouter;
+import io.fanfold.locality.StatementRouter.Effect;
 import io.fanfold.locality.StatementRouter.Routing;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Layout;
@@ -109,14 +110,14 @@ final class ScriptRun {
             runOnEachShard(script, statement, routing);
         } else {
             copies.expectChange(catalog);
-            runEverywhere(script, statement, !declares && routing.changesSchema());
+            runEverywhere(script, statement, !declares && routing.may(Effect.CHANGES_SCHEMA));
         }
         if (routing.route() == Route.EVERYWHERE || !routing.proven()) {
             recorded.clear();
         }
-        if (routing.changesSchema()) {
+        if (routing.may(Effect.CHANGES_SCHEMA)) {
             forgetSchema();
-        } else if (routing.changesUnserved()) {
+        } else if (routing.may(Effect.CHANGES_UNSERVED_TABLE)) {
             unserved.forget();
         }
         return routing.route();
@@ -127,7 +128,7 @@ final class ScriptRun {
         refuse(script, statement, routing);
         boolean syncs = routing.route() != Route.EVERYWHERE && copies.mayDiffer();
         boolean counts = countersMayLag || !routing.draws().isEmpty();
-        if (!transaction.shards().isEmpty() && (syncs || counts || routing.setsSequences())) {
+        if (!transaction.shards().isEmpty() && (syncs || counts || routing.may(Effect.SETS_SEQUENCE))) {
             transaction.aside(() -> {
                 if (syncs) {
                     copies.run(script, catalog);
@@ -135,7 +136,7 @@ final class ScriptRun {
                 if (counts) {
                     prepareCounters(routing);
                 }
-                if (routing.setsSequences()) {
+                if (routing.may(Effect.SETS_SEQUENCE)) {
                     transaction.onShards((shard, database) -> Sequence.lock(
                             database.session(),
                             Sequence.readAll(database.session()).keySet()));
@@ -184,10 +185,12 @@ final class ScriptRun {
     }
 
     private void prepareCounters(Routing routing) {
-        transaction.onShards(
-                (shard, database) -> Seeds.installCounters(database.session(), catalog, shard.seed(), counters(shard)));
+        if (routing.may(Effect.DRAWS_IDS)) {
+            transaction.onShards((shard, database) ->
+                    Seeds.installCounters(database.session(), catalog, shard.seed(), counters(shard)));
+            countersMayLag = false;
+        }
         interleaving.restart(interleaving.wanted(catalog, router().sequences(), routing.draws()), sessionsBySeed());
-        countersMayLag = false;
     }
 
     private void runEverywhere(Script script, Statement statement, boolean mayAddSerial) {
@@ -212,9 +215,9 @@ final class ScriptRun {
     /** The reference database has no sharded rows, so what the statement makes there it would make once for each shard. */
     private void runOnEachShard(Script script, Statement statement, Routing routing) {
         Set<Long> filled = transaction.reference().aside(() -> RowChanges.filled(reference, catalog));
-        runEverywhere(script, statement, routing.changesSchema());
+        runEverywhere(script, statement, routing.may(Effect.CHANGES_SCHEMA));
         transaction.aside(() -> {
-            catalog = routing.changesSchema() ? Catalog.amidMigration(reference, layout) : catalog;
+            catalog = routing.may(Effect.CHANGES_SCHEMA) ? Catalog.amidMigration(reference, layout) : catalog;
             if (!filled.containsAll(RowChanges.filled(reference, catalog))) {
                 throw script.refusal(
                                 statement,

@@ -10,8 +10,8 @@ import java.util.List;
 /** What PostgreSQL's apply worker needs of a shard so that it stores every change just as the source did. */
 public final class ApplyWorker {
     private static final String PARTS = """
-            parts AS (SELECT c.*, root FROM unnest(?::regclass[]) root, pg_class c
-                      WHERE c.oid = root OR c.oid IN (SELECT relid FROM pg_partition_tree(root)))
+            parts AS (SELECT c.*, root FROM unnest(?::regclass[]) root,
+                      LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (part) JOIN pg_class c ON c.oid = part)
             """;
 
     /** The user's functions that a write to the tables calls, through checks, indexes, generated columns and domains. */

@@ -21,7 +21,7 @@ public record SessionSettings(SortedMap<String, String> shared) {
             SET quote_all_identifiers = off; SET xmloption = content; SET xmlbinary = base64; SET row_security = on;
             SET gin_fuzzy_search_limit = 0; SET default_transaction_isolation = 'read committed';
             SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0;
-            SET idle_in_transaction_session_timeout = 0;
+            SET idle_in_transaction_session_timeout = 0; SET jit = off;
             SELECT set_config(name, wanted, false) FROM (VALUES
                 ('synchronous_commit', 'off', 'on'), ('session_replication_role', 'replica', 'origin')) s (name, harmful, wanted)
             WHERE current_setting(name) = harmful;

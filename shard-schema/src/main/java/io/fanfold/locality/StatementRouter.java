@@ -12,6 +12,7 @@ import io.fanfold.script.Script;
 import io.fanfold.script.Statement;
 import io.fanfold.script.Token;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,6 +31,7 @@ public final class StatementRouter {
     private final Resolver resolver;
     private final LocalityRules rules;
     private final ParseTrees trees;
+    private final boolean hasVouchedCode;
 
     /** How a table that Fanfold does not serve lies on the databases now. */
     public sealed interface Contents {
@@ -42,6 +44,15 @@ public final class StatementRouter {
         record Mixed() implements Contents {}
     }
 
+    /** What a statement may do that the next ones must take into account, or that must be prepared for. */
+    public enum Effect {
+        /** Or the search path, or anything else that a route depends on. */
+        CHANGES_SCHEMA,
+        CHANGES_UNSERVED_TABLE,
+        SETS_SEQUENCE,
+        DRAWS_IDS
+    }
+
     /**
      * What a statement needs.
      *
@@ -49,7 +60,7 @@ public final class StatementRouter {
      * @param proven whether all that it does is known, with nobody's word taken for any of it
      * @param inputs the reference tables whose rows a replay must find as they are now
      * @param draws the sequences, and the unserved tables with theirs, that each shard draws from for its own rows
-     * @param changesUnserved whether it writes to a table that is not served
+     *
      */
     public record Routing(
             Route route,
@@ -57,17 +68,20 @@ public final class StatementRouter {
             boolean proven,
             Set<String> inputs,
             Set<String> draws,
-            boolean changesUnserved,
-            boolean changesSchema,
-            boolean setsSequences) {
+            Set<Effect> effects) {
         public static final Routing DECLARATION =
-                new Routing(Route.EVERYWHERE, null, true, Set.of(), Set.of(), false, true, false);
+                new Routing(Route.EVERYWHERE, null, true, Set.of(), Set.of(), Set.of(Effect.CHANGES_SCHEMA));
+
+        public boolean may(Effect effect) {
+            return effects.contains(effect);
+        }
     }
 
     /** @param contents tells of a table by its name in SQL */
     public StatementRouter(Session reference, Catalog catalog, Layout layout, Function<String, Contents> contents) {
 
         this.catalog = catalog;
+        hasVouchedCode = !layout.shardLocal().isEmpty();
         resolver = new Resolver(reference, catalog, layout);
         rules = new LocalityRules(reference, catalog, layout, resolver);
         trees = new ParseTrees(reference, catalog, resolver, contents);
@@ -119,19 +133,39 @@ public final class StatementRouter {
                 doubt = Objects.requireNonNullElse(doubt, String.valueOf(e.getMessage()));
             }
         }
-        boolean plain = statement.startsWithAny("insert", "update", "delete", "merge", "copy")
-                && footprint.unreadable().isEmpty();
         return new Routing(
                 route,
                 doubt,
                 doubt == null && footprint.unreadable().isEmpty(),
                 inputs(statement, footprint, route),
                 route == Route.EACH_SHARD ? draws(footprint) : Set.of(),
-                footprint.ofTables().anyMatch(use -> use.target().role() == Footprint.Role.OTHER && use.changesRows()),
-                !plain
-                        || footprint.has(Mentions.Trait.CHANGES_SCHEMA)
-                        || footprint.calls().contains("setval"),
-                footprint.calls().contains("setval") || !footprint.unreadable().isEmpty());
+                effects(statement, footprint));
+    }
+
+    private Set<Effect> effects(Statement statement, Footprint footprint) {
+        if (!footprint.unreadable().isEmpty()) {
+            return EnumSet.allOf(Effect.class);
+        }
+        Set<Effect> effects = EnumSet.noneOf(Effect.class);
+        if (footprint.calls().contains("setval")) {
+            effects.add(Effect.SETS_SEQUENCE);
+        }
+        if (!effects.isEmpty()
+                || footprint.has(Mentions.Trait.CHANGES_SCHEMA)
+                || !statement.startsWithAny("insert", "update", "delete", "merge", "copy")) {
+            effects.add(Effect.CHANGES_SCHEMA);
+        }
+        if (footprint.ofTables().anyMatch(use -> use.target().role() == Footprint.Role.OTHER && use.changesRows())) {
+            effects.add(Effect.CHANGES_UNSERVED_TABLE);
+        }
+        // Only a trigger that is vouched for can insert where the statement does not.
+        if (hasVouchedCode
+                || !statement.startsWithAny("update", "delete", "alter")
+                || footprint.uses().stream()
+                        .anyMatch(use -> use.verb() == Mentions.Verb.INSERT || use.verb() == Mentions.Verb.DRAW)) {
+            effects.add(Effect.DRAWS_IDS);
+        }
+        return effects;
     }
 
     /** False if the names that seemed to be of sharded tables turn out not to be read. */
