@@ -81,7 +81,7 @@ public final class Keeper implements AutoCloseable {
         Slot slot = slots.get(cluster.slotName(shard.seed()));
         Health seen = health.get(shard.seed());
         long errors = seen == null ? 0 : seen.applyErrors();
-        String error = failures.getOrDefault(shard.seed(), failures.get(SystemSchema.REFERENCE_SEED));
+        String error = failures.get(shard.seed());
         if (error == null && topology.view().copies().isStale(shard.seed())) {
             error = "Its copy of the reference tables is out of date, so reads that need it are refused";
         }

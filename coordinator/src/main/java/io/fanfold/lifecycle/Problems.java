@@ -22,6 +22,14 @@ public final class Problems {
     public static List<Problem> find(Cluster cluster, List<Shard> shards) {
         try (Session reference = cluster.reference().connect(Duration.ofSeconds(10))) {
             List<Problem> problems = find(reference);
+            Interleaving interleaving = Interleaving.of(reference);
+            if (shards.stream().anyMatch(shard -> shard.seed() >= interleaving.stride())) {
+                interleaving
+                        .wanted()
+                        .forEach(sequence -> problems.add(new Problem(
+                                "The sequence " + sequence.sql() + " is not yet unique across shards",
+                                "A coordinator sees to that once all shards are up, and so does fanfold migrate.")));
+            }
             problems.addAll(leftPrepared(reference));
             cluster.askReachable(shards, Problems::leftPrepared).values().forEach(problems::addAll);
             return problems;

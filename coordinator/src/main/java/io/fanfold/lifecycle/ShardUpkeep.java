@@ -40,9 +40,7 @@ final class ShardUpkeep {
                         .error("Shard " + shard.name() + " lacks scripts that the reference database has run")
                         .withHint("Run fanfold migrate.");
             }
-            if (behind || asked) {
-                new Counters(cluster.store()).arm(session, shard.seed());
-            }
+            new Counters(cluster.store()).arm(session, shard.seed());
             if (behind) {
                 catchUp(cluster, shard, reference, session);
             }

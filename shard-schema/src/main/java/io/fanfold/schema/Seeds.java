@@ -33,9 +33,9 @@ public final class Seeds {
 
     /** Idempotent. Leaves each counter past its table's rows and past where it stood. Call within a transaction. */
     public static void install(Session shard, Catalog catalog, int seed, Positions before) {
+        install(shard, catalog, seed, before, id -> true);
         shard.update(
                 "DELETE FROM _fanfold.seeds WHERE relation <> ALL (?::regclass[])", Quote.array(catalog.shardedSql()));
-        install(shard, catalog, seed, before, id -> true);
     }
 
     /** As {@link #install}, amid a script, and so only for the tables that it can draw IDs for. */
@@ -124,8 +124,10 @@ public final class Seeds {
                 ALTER SEQUENCE %1$s AS bigint INCREMENT 1 MINVALUE %2$d MAXVALUE %3$d START %2$d RESTART %4$d CACHE %5$d NO CYCLE;
                 ALTER TABLE %6$s ADD CONSTRAINT fanfold_seed CHECK (%7$s BETWEEN %8$d AND %3$d) NOT VALID
                 """.formatted(counter, Ids.first(seed), Ids.last(seed), next, BLOCK, table.sql(), column, lowest));
+        // It may replace a table whose IDs have been handed out. With a ceiling, it gives none before it has been
+        // armed.
         shard.update("""
-                INSERT INTO _fanfold.seeds (relation, seed, counter) VALUES (?, ?, ?)
+                INSERT INTO _fanfold.seeds (relation, seed, counter, ceiling) VALUES (?, ?, ?, (SELECT coalesce(max(ceiling), 0) FROM _fanfold.seeds))
                 ON CONFLICT (relation, seed) DO UPDATE SET counter = excluded.counter, incarnation = NULL
                 """, table.sql(), seed, counter);
     }
