@@ -93,12 +93,14 @@ record Interleaving(Session reference, int stride) {
      * other shards.
      *
      * @param before the shard's sequences before the statement
+     * @param unused those that have numbered no row on the reference database, and so only rows that are the shard's own
      */
-    void renumber(Session shard, int seed, Catalog catalog, Set<String> before) {
+    void renumber(Session shard, int seed, Catalog catalog, Set<String> before, Set<String> unused) {
         for (Sequence added : Sequence.readAll(shard).values()) {
             if (added.called()
                     && !before.contains(added.sql())
-                    && catalog.shardedSql().contains(added.table())
+                    && added.table() != null
+                    && (catalog.shardedSql().contains(added.table()) || unused.contains(added.sql()))
                     && !added.isCounter(catalog)) {
                 shard.execute("ALTER SEQUENCE " + added.sql() + " RESTART");
                 Sequence fresh = requireNonNull(Sequence.readAll(shard).get(added.sql()));

@@ -46,6 +46,7 @@ record NonTransactionalScript(Cluster cluster, Script script) {
             History.add(
                     session,
                     script,
+                    History.now(session),
                     String.valueOf(Route.EVERYWHERE.letter())
                             .repeat(script.statements().size()),
                     null);

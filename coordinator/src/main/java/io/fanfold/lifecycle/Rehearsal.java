@@ -42,7 +42,8 @@ final class Rehearsal {
                             Replay.attempt(database, script, statement.withoutConcurrently());
                     if (failure.filter(Locks::isLockFailure).isPresent()) {
                         throw failure.get();
-                    } else if (failure.isPresent() && !statement.createsRole()) {
+                    } else if (failure.isPresent()
+                            && !StatementRouter.declarations(statement).roles()) {
                         // It may only lack rows, or an enum's value that a commit would have made usable. The real run
                         // will tell.
                         return;

@@ -2,10 +2,8 @@ package io.fanfold.lifecycle;
 
 import static java.util.stream.Collectors.joining;
 
-import io.fanfold.database.Database;
 import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
-import io.fanfold.error.ErrorCode;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.locality.StatementRouter;
 import io.fanfold.schema.Catalog;
@@ -81,18 +79,6 @@ final class Replay {
         return database.session().attempt(() -> database.run(script, statement));
     }
 
-    /** A role belongs to the server, where other databases of the cluster could not see it before it is committed. */
-    static void createRole(Database database, Script script, Statement statement) {
-        try (Session own = database.connect()) {
-            statement.run(own);
-        } catch (FanfoldException e) {
-            if (!Set.of("42710", "23505").contains(e.code())) {
-                throw ErrorCode.MIGRATION_FAILED.error(script.name() + ", line " + statement.line() + ", failed on "
-                        + database.label() + ": " + e.getMessage());
-            }
-        }
-    }
-
     /** Call within a transaction. With foreign keys off, the order of the tables does not matter. */
     static void clear(Session session, Collection<String> tables) {
         RowSecurity.lifted(
@@ -129,15 +115,14 @@ final class Replay {
             session.execute("SET LOCAL session_replication_role = replica");
         }
         for (int number = 0; number < script.statements().size(); number++) {
-            Statement statement = script.statements().get(number).withoutConcurrently();
-            if (statement.createsRole()) {
-                createRole(target.database(), script, statement);
-            } else if (!statement.isMaintenance()) {
+            Statement statement =
+                    script.statements().get(number).withoutConcurrently().at(entry.time());
+            if (!statement.isMaintenance()) {
                 load(entry, number, inputs.getOrDefault(number, List.of()));
                 if (rows == Rows.KEPT
                         && seed != SystemSchema.REFERENCE_SEED
                         && !StatementRouter.isDeclaration(statement)) {
-                    runOnKeptRows(entry, script, number);
+                    runOnKeptRows(entry, script, statement, number);
                 } else {
                     runForSchema(script, statement);
                 }
@@ -159,6 +144,10 @@ final class Replay {
 
     private void runForSchema(Script script, Statement statement) {
         Optional<FanfoldException> failure = attempt(target, script, statement);
+        if (failure.filter(e -> Roles.DONE_ELSEWHERE.contains(e.code())).isPresent()
+                && !StatementRouter.declarations(statement).others()) {
+            return;
+        }
         boolean declares = !statement.isQuery() || StatementRouter.declaresWithin(statement);
         if (failure.isPresent() && declares && rows == Rows.DISPOSABLE && !Locks.isLockFailure(failure.get())) {
             target.runAside(() -> clear(
@@ -176,8 +165,7 @@ final class Replay {
         }
     }
 
-    private void runOnKeptRows(History.Entry entry, Script script, int number) {
-        Statement statement = script.statements().get(number);
+    private void runOnKeptRows(History.Entry entry, Script script, Statement statement, int number) {
         Interleaving interleaving = Interleaving.of(source);
         Route route = target.aside(() -> {
             Catalog catalog = Catalog.amidMigration(session, layout);
@@ -192,9 +180,11 @@ final class Replay {
         Set<String> sequences = target.aside(() -> Sequence.readAll(session).keySet());
         if (route == Route.EVERYWHERE) {
             runForSchema(script, statement);
-        } else if (route == Route.EACH_SHARD || (entry.home() == null ? firstShard : entry.home() == seed)) {
+        } else if (route == Route.EACH_SHARD
+                || (route == Route.ONE_SHARD && (entry.home() == null ? firstShard : entry.home() == seed))) {
             target.run(script, statement);
         }
-        target.runAside(() -> interleaving.renumber(session, seed, Catalog.amidMigration(session, layout), sequences));
+        target.runAside(() ->
+                interleaving.renumber(session, seed, Catalog.amidMigration(session, layout), sequences, Set.of()));
     }
 }

@@ -1,8 +1,11 @@
 package io.fanfold.lifecycle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.fanfold.database.Session;
+import io.fanfold.error.ErrorCode;
+import io.fanfold.error.FanfoldException;
 import io.fanfold.locality.StatementRouter;
 import io.fanfold.locality.StatementRouter.Effect;
 import io.fanfold.locality.StatementRouter.Routing;
@@ -66,8 +69,19 @@ final class ScriptRun {
     void run(Script script) {
         Optional<Shard> home = transaction.shards().keySet().stream().min(Comparator.comparing(Shard::readOnly));
         StringBuilder routes = new StringBuilder();
+        String time = History.now(reference);
         for (Statement statement : script.statements()) {
-            routes.append(run(script, statement, routes.length(), home).letter());
+            try {
+                routes.append(
+                        run(script, statement.at(time), routes.length(), home).letter());
+            } catch (FanfoldException e) {
+                FanfoldException placed =
+                        e.kind() == ErrorCode.MIGRATION_FAILED ? e : script.failure(statement, reference, e);
+                throw e.code().equals("23503") && transaction.shards().size() > 1 && e.hint() == null
+                        ? placed.withHint(
+                                "If that row exists, it is on another shard. Rows do not move; insert a child with SELECT from its parent's table.")
+                        : placed;
+            }
         }
         Statement end = new Statement(
                 "SET CONSTRAINTS ALL IMMEDIATE", (int) script.text().lines().count(), "", null);
@@ -77,6 +91,7 @@ final class ScriptRun {
             History.add(
                     database.session(),
                     script,
+                    time,
                     routes.toString(),
                     home.map(Shard::seed).orElse(null));
         });
@@ -95,8 +110,7 @@ final class ScriptRun {
     }
 
     private Route run(Script script, Statement statement, int number, Optional<Shard> home) {
-        if (statement.createsRole()) {
-            transaction.all().forEach(database -> Replay.createRole(database.database(), script, statement));
+        if (Roles.runOutside(transaction, script, statement)) {
             return Route.EVERYWHERE;
         }
         boolean declares = home.isEmpty() ? !statement.isQuery() : StatementRouter.isDeclaration(statement);
@@ -108,7 +122,7 @@ final class ScriptRun {
             requireNonNull(transaction.shards().get(home.get())).run(script, statement);
         } else if (routing.route() == Route.EACH_SHARD) {
             runOnEachShard(script, statement, routing);
-        } else {
+        } else if (routing.route() == Route.EVERYWHERE) {
             copies.expectChange(catalog);
             runEverywhere(script, statement, !declares && routing.may(Effect.CHANGES_SCHEMA));
         }
@@ -203,10 +217,15 @@ final class ScriptRun {
         transaction.onShards((shard, database) -> database.run(script, statement));
         if (mayAddSerial) {
             transaction.aside(() -> {
-                if (!sequences.containsAll(Sequence.readAll(reference).keySet())) {
+                Map<String, Sequence> after = Sequence.readAll(reference);
+                if (!sequences.containsAll(after.keySet())) {
+                    Set<String> unused = after.values().stream()
+                            .filter(sequence -> !sequence.called())
+                            .map(Sequence::sql)
+                            .collect(toSet());
                     Catalog now = Catalog.amidMigration(reference, layout);
                     transaction.onShards((shard, database) ->
-                            interleaving.renumber(database.session(), shard.seed(), now, sequences));
+                            interleaving.renumber(database.session(), shard.seed(), now, sequences, unused));
                 }
             });
         }

@@ -48,6 +48,8 @@ class AttachedCodeTest {
             orders   | PERFORM FROM sold                                             | reads orders                                         | true
             orders   | EXECUTE TG_ARGV[0]                                            | cannot read                                          | true
             orders   | NEW.audit := (SELECT max(price) FROM products); RAISE NOTICE 'from orders' |                                         | true
+            orders   | DECLARE n int; comment text := seats(); BEGIN END             | shard_local: [seats]                                 | true
+            orders   | UPDATE orders SET n = (SELECT 1 FROM products) WHERE NEW.id = id AND n < 0 |                                         | true
             orders   | UPDATE orders SET audit = 1 WHERE id = NEW.id                 |                                                      | true
             products | INSERT INTO counters VALUES (1); UPDATE products SET price = 1 |                                                     | true
             """)
@@ -69,6 +71,7 @@ class AttachedCodeTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             ALTER TABLE orders ALTER n SET DEFAULT seats()                                       | default of n
             ALTER TABLE orders ADD CONSTRAINT few CHECK (seats() < 5)                            | check few
+            CREATE FUNCTION f(int) RETURNS bool RETURN seats() > 0; CREATE OPERATOR @@@ (function = f, rightarg = int); ALTER TABLE audit ADD CHECK (@@@ n) | function seats
             CREATE DOMAIN seat AS bigint DEFAULT seats(); ALTER TABLE audit ADD s seat           | domain seat
             CREATE POLICY own ON audit USING (n IN (SELECT n FROM orders))                       | shard_local: [own]
             CREATE RULE log AS ON DELETE TO orders DO UPDATE audit SET n = 0                     | rule log

@@ -2,6 +2,7 @@ package io.fanfold.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.fanfold.database.Session;
 import io.fanfold.error.FanfoldException;
 import io.fanfold.replication.TableCopy;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
 import org.assertj.core.api.InstanceOfAssertFactories;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -34,6 +36,9 @@ class DataScriptTest {
             CREATE VIEW by_email AS SELECT email, count(*) AS n FROM orders GROUP BY email;
             CREATE FUNCTION order_count() RETURNS bigint STABLE LANGUAGE sql RETURN (SELECT count(*) FROM orders);
             CREATE FUNCTION orders_of(customers) RETURNS bigint STABLE LANGUAGE sql AS 'SELECT count(*) FROM orders WHERE email = $1.email';
+            CREATE FUNCTION defaulted(n bigint DEFAULT order_count()) RETURNS bigint LANGUAGE sql RETURN n;
+            CREATE FUNCTION step(bigint, integer) RETURNS bigint LANGUAGE sql RETURN order_count();
+            CREATE AGGREGATE stepped(integer) (sfunc = step, stype = bigint);
             INSERT INTO products (email, n) SELECT 'e' || n, n FROM generate_series(1, 9) n;
             """;
 
@@ -92,6 +97,15 @@ class DataScriptTest {
                 WITH gone AS (DELETE FROM items WHERE id IN (TABLE doomed) RETURNING n) INSERT INTO stats (n) SELECT n FROM gone;
                 UPDATE customers SET email = column2 FROM names WHERE column1 = email;
                 DROP TABLE names;
+                DO $$ BEGIN
+                    IF NOT EXISTS (SELECT FROM pg_attribute WHERE attname = 'flag') THEN
+                        ALTER TABLE stats ADD flag integer;
+                        UPDATE stats SET flag = 1, n = n + 1;
+                    END IF;
+                    UPDATE orders SET n = n + 1;
+                EXCEPTION WHEN duplicate_column THEN NULL;
+                END $$;
+                SELECT setval(pg_get_serial_sequence('"stats"', 'id'), coalesce(max("id"), 1) + 9, max("id") IS NOT NULL) FROM "stats";
                 DELETE FROM orders WHERE id NOT IN (SELECT order_id FROM items);
                 DELETE FROM orders o WHERE n % 2 = 0 AND NOT EXISTS (SELECT FROM items WHERE order_id = o.id AND n > 9);
                 """)).isEmpty();
@@ -113,6 +127,12 @@ class DataScriptTest {
         UPDATE customers c SET n = v.n FROM by_email v WHERE v.email = c.email -- aggregate
         UPDATE customers SET n = order_count() -- order_count
         UPDATE customers c SET n = c.orders_of -- orders_of
+        UPDATE customers SET n = defaulted() -- order_count
+        UPDATE orders o SET n = (SELECT stepped(n) FROM items WHERE order_id = o.id) -- order_count
+        UPDATE customers SET n = nextval(pg_get_serial_sequence('products', 'id')) -- reference table's sequence
+        CREATE TEMP TABLE t (rank serial, id bigint); INSERT INTO t (id) SELECT id FROM orders ORDER BY n -- in an order
+        DO $$ BEGIN UPDATE orders SET n = 9 WHERE email = 'e1'; IF NOT FOUND THEN DELETE FROM stats; END IF; END $$ -- DO
+        DO $$ BEGIN DELETE FROM customers WHERE email NOT IN (SELECT email FROM orders); END $$ -- subquery
         UPDATE customers SET n = (SELECT id FROM products ORDER BY random() LIMIT 1) -- volatile
         DELETE FROM orders WHERE id NOT IN (SELECT parent_id FROM orders) -- subquery
         MERGE INTO stats s USING products p ON p.email = s.email WHEN NOT MATCHED THEN INSERT (email) VALUES (p.email) -- ID
@@ -127,6 +147,24 @@ class DataScriptTest {
                         .as(test[0])
                         .get(InstanceOfAssertFactories.STRING)
                         .contains(test[1], "line 1", Script.MARKER));
+    }
+
+    @Test
+    void everyShardSeesOneTimeAndDrawsOtherNumbers() {
+        applied = Schemas.plus(applied, LAYOUT, """
+                BEGIN; CREATE TEMP SEQUENCE counted; UPDATE customers SET email = now(), n = nextval('counted'); COMMIT;
+                CREATE TEMP TABLE t AS SELECT id FROM orders;
+                ALTER TABLE t ADD number serial;
+                UPDATE orders o SET n = number FROM t WHERE t.id = o.id;
+                """);
+        cluster.migrate(applied);
+
+        JsonNode customers = cluster.api().get("/rest/v1/customers").json();
+        assertThat(Set.copyOf(customers.findValuesAsText("email"))).hasSize(1);
+        assertThat(customers.findValuesAsText("n")).hasSize(60).doesNotHaveDuplicates();
+        assertThat(cluster.api().get("/rest/v1/orders").json().findValuesAsText("n"))
+                .hasSize(60)
+                .doesNotHaveDuplicates();
     }
 
     @Test

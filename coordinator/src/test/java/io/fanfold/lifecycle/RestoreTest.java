@@ -32,7 +32,7 @@ class RestoreTest {
     private static final String LAYOUT = "{sharded: [orders], reference: [products]}";
     private static final SchemaFolder START = Schemas.of(LAYOUT, """
             CREATE TABLE products (id serial PRIMARY KEY, name text);
-            CREATE TABLE orders (id bigserial PRIMARY KEY, product_id integer REFERENCES products, note text, number serial);
+            CREATE TABLE orders (id bigserial PRIMARY KEY, product_id integer REFERENCES products ON DELETE CASCADE, note text, number serial);
             INSERT INTO products (name) VALUES ('first');
             """);
     private static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -169,14 +169,19 @@ class RestoreTest {
                 TestServers.clusterFile());
         Api api = cluster.api();
         cluster.onShard(1, "INSERT INTO orders (product_id) VALUES (1)");
+        api.insert("products", "[{'name': 'doomed'}, {'name': 'spared'}]");
+        cluster.onShard(1, "INSERT INTO orders (product_id) VALUES (2), (3)");
         SchemaFolder renamed = Schemas.plus(START, LAYOUT, "ALTER SEQUENCE orders_id_seq RENAME TO renamed_seq");
         cluster.migrate(renamed);
         Backups.Backup backup = Backups.take(server);
         String onShard = "{'count': 6000, 'parent_id': " + Ids.first(1) + "}";
         List<Long> ids = new ArrayList<>(api.ids("orders", onShard));
         api.patch("/rest/v1/products?id=eq.1", "{\"name\": \"then\"}").expect(204);
+        cluster.onReference("UPDATE products SET name = CASE id WHEN 2 THEN 'spared' ELSE 'doomed' END WHERE id > 1");
         SchemaFolder seeded = Schemas.plus(renamed, LAYOUT, """
-                UPDATE orders SET note = (SELECT name FROM products WHERE id = product_id);
+                CREATE TEMP TABLE names AS SELECT id, name FROM products;
+                DELETE FROM products WHERE name = 'doomed';
+                UPDATE orders SET note = (SELECT name FROM names WHERE id = product_id);
                 INSERT INTO orders (note) VALUES ('seeded');
                 ALTER TABLE orders ADD added serial;
                 """);
@@ -193,8 +198,8 @@ class RestoreTest {
                 .contains("s1 was behind");
         api.awaitState("s1", "active");
         JsonNode orders = api.feed("orders?select=note,added,products(name)").get("items");
-        assertThat(orders.findValuesAsText("note")).containsExactly("seeded", "then");
-        assertThat(orders.findValuesAsText("name")).containsExactly("now");
+        assertThat(orders.findValuesAsText("note")).containsExactly("seeded", "then", "spared");
+        assertThat(orders.findValuesAsText("name")).containsExactly("now", "spared");
         assertThat(orders.findValuesAsText("added")).doesNotHaveDuplicates();
         ids.addAll(cluster.newCoordinator().ids("orders", onShard));
         assertThat(Set.copyOf(ids)).hasSize(12_000);

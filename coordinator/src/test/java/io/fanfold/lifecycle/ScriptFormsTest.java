@@ -58,6 +58,9 @@ class ScriptFormsTest {
                 "/* header */ BEGIN; CREATE ROLE " + role + "; GRANT ALL ON tags, notes TO " + role + "; SET ROLE "
                         + role
                         + "; UPDATE tags SET name = upper(name); UPDATE notes SET body = current_user; NOTIFY pgrst; COMMIT",
+                "DO $$ BEGIN CREATE ROLE " + role + "_2; EXCEPTION WHEN duplicate_object THEN NULL; END $$; GRANT "
+                        + role + " TO " + role + "_2; ALTER ROLE " + role
+                        + " SET work_mem = 999; GRANT SELECT ON notes TO " + role + "_2",
                 "REINDEX TABLE CONCURRENTLY notes",
                 "SET lock_timeout = '5s'; ALTER TABLE events DETACH PARTITION events_0 CONCURRENTLY",
                 "DROP TABLE events_0; CREATE TYPE mood AS ENUM ('a')",

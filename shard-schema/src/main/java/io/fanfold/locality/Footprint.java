@@ -34,7 +34,7 @@ record Footprint(Set<Use> uses, Set<Via> unreadable, Set<Mentions.Trait> traits,
      */
     record Via(@Nullable String function, boolean vouched) {}
 
-    /** @param rowKey see {@link Mentions.Mention} */
+    /** @param rowKey the column by which a trigger's statement asks for just the row that fired it */
     record Use(
             Mentions.Verb verb,
             Target target,

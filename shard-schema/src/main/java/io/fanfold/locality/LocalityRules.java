@@ -116,12 +116,16 @@ public final class LocalityRules {
         code.footprint()
                 .unreadable()
                 .forEach(via -> refuseUnlessVouched(code, via, "runs SQL that Fanfold cannot read"));
-        if (sharded && code.unreadable() != null) {
-            String function = code.footprint().calls().stream()
-                    .filter(name -> layout.vouchesFor("public", name))
-                    .findFirst()
-                    .orElse(null);
-            refuseUnlessVouched(code, new Footprint.Via(null, function != null), code.unreadable());
+        String unknown = code.footprint().has(Mentions.Trait.DRAWS_UNKNOWN)
+                ? "draws from a sequence whose name it computes"
+                : code.unreadable();
+        if (sharded && unknown != null) {
+            refuseUnlessVouched(
+                    code,
+                    new Footprint.Via(
+                            null,
+                            code.footprint().calls().stream().anyMatch(name -> layout.vouchesFor("public", name))),
+                    unknown);
         }
         code.footprint()
                 .sequences()

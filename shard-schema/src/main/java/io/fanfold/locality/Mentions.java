@@ -4,11 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import io.fanfold.script.Lexer;
 import io.fanfold.script.Token;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.Deque;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -61,8 +62,9 @@ final class Mentions {
             "statement_timestamp",
             "random");
     private static final Pattern FILLS_TABLE = Pattern.compile("create (\\w+ ){0,2}(table|materialized view) .*");
-    private static final Pattern OWN_ROW = Pattern.compile(".* where (?:\\S+ \\. )?(\\S+) = (?:new|old) \\. \\1");
-    private static final int RECENT_TOKENS = 8;
+    private static final Pattern ON_ROLES = Pattern.compile("(create|alter|drop) (role|group|user(?! mapping)) .*");
+    private static final Pattern OWN_ROW = Pattern.compile(
+            " (?:where|and) (?:(?:\\S+ \\. )?(\\S+) = (?:new|old) \\. \\1|(?:new|old) \\. (\\S+) = (?:\\S+ \\. )?\\2) (?=and |returning |into |for |$)");
 
     enum Verb {
         READ,
@@ -81,27 +83,39 @@ final class Mentions {
         BUILDS_QUERY,
         FILLS_NEW_TABLE,
         UPSERTS,
-        READS_CLOCK
+        READS_CLOCK,
+        /** It draws from a sequence whose name it computes. */
+        DRAWS_UNKNOWN,
+        DECLARES_ROLES,
+        DECLARES_OTHERS
     }
 
-    /** @param rowKey the column by which a trigger's statement asks for just the row that fired it */
+    /**
+     * @param column for a table, the one by which a trigger's statement asks for just the row that fired it; for a draw,
+     *     the one of the named table whose sequence is meant
+     */
     record Mention(
             Verb verb,
             @Nullable String schema,
             String name,
-            @Nullable String rowKey) {}
+            @Nullable String column) {}
 
     final Set<Mention> all = new LinkedHashSet<>();
     final Set<Trait> traits = EnumSet.noneOf(Trait.class);
 
-    private final String sql;
+    final String sql;
+
     private final Lexer lexer;
-    private final Deque<String> recent = new ArrayDeque<>();
-    private final Set<Mention> tables = new LinkedHashSet<>();
+    /** The statement from its outermost WHERE on, without what is in parentheses. */
+    private final StringBuilder condition = new StringBuilder();
+    /** The statement's tables, outside parentheses and within them. */
+    private final List<Mention> outerTables = new ArrayList<>();
+
+    private final Set<Mention> innerTables = new LinkedHashSet<>();
     /** For each open parenthesis, whether a comma there is followed by a table. */
     private final BitSet inList = new BitSet();
 
-    private int tableCount;
+    private boolean inVariables;
     private int depth;
     private Verb listVerb = Verb.READ;
     private @Nullable Verb expected;
@@ -116,9 +130,11 @@ final class Mentions {
         lexer = new Lexer(sql);
         following = lexer.next();
         for (advance(); token.kind() != Token.Kind.END; advance()) {
+            inVariables = token.is("declare") || (inVariables && !token.is("begin"));
             if (token.is(";")) {
                 endStatement();
-            } else if (token.isAny(DECLARES)
+            } else if (!inVariables
+                    && token.isAny(DECLARES)
                     && previous.isAny(STARTS_STATEMENT)
                     && following.isName()
                     && !following.isAny(ENDS_EXPRESSION)) {
@@ -133,21 +149,26 @@ final class Mentions {
     }
 
     private void advance() {
-        if (recent.size() == RECENT_TOKENS) {
-            recent.removeFirst();
+        if (depth == 0 && !token.is(";") && (token.is("where") || !condition.isEmpty())) {
+            condition.append(' ').append(token.kind() == Token.Kind.STRING ? "'" : token.text());
         }
-        recent.add(token.kind() == Token.Kind.STRING ? "'" : token.text());
         previous = token;
         token = following;
         following = lexer.next();
     }
 
     private void endStatement() {
-        Matcher own = OWN_ROW.matcher(" " + String.join(" ", recent));
-        String key = tableCount == 1 && own.matches() ? own.group(1) : null;
-        tables.forEach(table -> all.add(new Mention(table.verb(), table.schema(), table.name(), key)));
-        tables.clear();
-        tableCount = 0;
+        Matcher own = OWN_ROW.matcher(condition.append(' '));
+        boolean keyed = outerTables.size() == 1
+                && condition.indexOf(" or ") < 0
+                && condition.indexOf(" union ") < 0
+                && own.find();
+        String key = keyed ? Objects.requireNonNullElse(own.group(1), own.group(2)) : null;
+        outerTables.forEach(table -> all.add(new Mention(table.verb(), table.schema(), table.name(), key)));
+        all.addAll(innerTables);
+        outerTables.clear();
+        innerTables.clear();
+        condition.setLength(0);
         inList.clear();
         depth = 0;
         expected = null;
@@ -160,15 +181,19 @@ final class Mentions {
     private void readDeclaration() {
         traits.add(Trait.CHANGES_SCHEMA);
         callsOnly = token.is("alter") && following.is("table");
-        boolean fills = FILLS_TABLE.matcher(wordsFrom(token.start())).matches();
+        String words = wordsFrom(token.start());
+        boolean fills = FILLS_TABLE.matcher(words).matches();
+        boolean grantsRole = token.is("grant") || token.is("revoke");
         for (int open = 0; !callsOnly && !following.is(";") && following.kind() != Token.Kind.END; ) {
             advance();
             open += token.is("(") ? 1 : token.is(")") ? -1 : 0;
+            grantsRole &= !token.is("on");
             if (fills && open == 0 && token.is("as")) {
                 traits.add(Trait.FILLS_NEW_TABLE);
-                return;
+                break;
             }
         }
+        traits.add(grantsRole || ON_ROLES.matcher(words).matches() ? Trait.DECLARES_ROLES : Trait.DECLARES_OTHERS);
     }
 
     private String wordsFrom(int start) {
@@ -241,9 +266,10 @@ final class Mentions {
             advance();
             depth += token.is("(") ? 1 : 0;
         }
-        boolean declares = following.kind() == Token.Kind.STRING
-                && new Mentions(following.text().replace("%", "")).isPlainDdl();
-        traits.add(declares ? Trait.BUILDS_DDL : Trait.BUILDS_QUERY);
+        Mentions start = new Mentions(
+                following.kind() == Token.Kind.STRING ? following.text().replace("%", "") : "");
+        traits.add(start.isPlainDdl() ? Trait.BUILDS_DDL : Trait.BUILDS_QUERY);
+        traits.add(start.traits.contains(Trait.DECLARES_ROLES) ? Trait.DECLARES_ROLES : Trait.DECLARES_OTHERS);
         traits.add(Trait.CHANGES_SCHEMA);
     }
 
@@ -265,8 +291,7 @@ final class Mentions {
         }
         Mention name = qualifiedName(verb == null ? Verb.CALL : verb);
         if (verb != null && !(verb == Verb.READ && following.is("("))) {
-            tables.add(name);
-            tableCount++;
+            (depth == 0 ? outerTables : innerTables).add(name);
         } else if (following.is("(")) {
             all.add(new Mention(Verb.CALL, name.schema(), name.name(), null));
             if (Set.of("nextval", "setval", "currval").contains(name.name())) {
@@ -288,13 +313,43 @@ final class Mentions {
     }
 
     private void readSequence() {
-        while (following.is("(")) {
+        boolean draws = token.is("nextval");
+        boolean byColumn = false;
+        while (following.is("(")
+                || following.is("pg_get_serial_sequence")
+                || following.is("pg_catalog")
+                || following.is(".")) {
             advance();
-            readSymbol();
+            byColumn |= token.is("pg_get_serial_sequence");
+            if (token.is("(")) {
+                readSymbol();
+            }
         }
-        if (following.kind() == Token.Kind.STRING) {
-            new Mentions("table " + following.text())
-                    .all.forEach(name -> all.add(new Mention(Verb.DRAW, name.schema(), name.name(), null)));
+        String name = readLiteral();
+        String column = byColumn && name != null && following.is(",") ? skipAndReadLiteral() : null;
+        if (name != null && byColumn == (column != null) && !following.is("|")) {
+            new Mentions("table " + name)
+                    .all.forEach(found -> all.add(new Mention(Verb.DRAW, found.schema(), found.name(), column)));
+        } else if (draws) {
+            traits.add(Trait.DRAWS_UNKNOWN);
         }
+    }
+
+    private @Nullable String skipAndReadLiteral() {
+        advance();
+        return readLiteral();
+    }
+
+    /** The next token if it is a string, with the cast to text that PostgreSQL prints after one. */
+    private @Nullable String readLiteral() {
+        if (following.kind() != Token.Kind.STRING) {
+            return null;
+        }
+        advance();
+        String text = token.text();
+        while (following.is(":") || (token.is(":") && following.is("text"))) {
+            advance();
+        }
+        return text;
     }
 }

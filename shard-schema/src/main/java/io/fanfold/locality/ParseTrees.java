@@ -7,6 +7,7 @@ import io.fanfold.schema.Table;
 import io.fanfold.script.Lexer;
 import io.fanfold.script.Statement;
 import io.fanfold.script.Token;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -18,6 +19,9 @@ import java.util.stream.Stream;
 
 /** Has the reference database parse a statement, and looks up for {@link QueryLocality} what the tree refers to. */
 final class ParseTrees implements QueryLocality.Lookup {
+    private static final long FIRST_USER_OID = 16_384;
+    private static final String NEXTVAL = "1574";
+
     private final Session reference;
     private final Catalog catalog;
     private final Resolver resolver;
@@ -40,22 +44,104 @@ final class ParseTrees implements QueryLocality.Lookup {
                         && contents.apply(target.sql()) instanceof StatementRouter.Contents.Equal);
     }
 
-    /** As {@link QueryLocality#prove}. A function with a standard body keeps its statement's tree, and runs nothing. */
+    /** As {@link QueryLocality#prove}. */
     boolean prove(Statement statement) {
-        if (statement.startsWithAny("do", "call", "copy", "explain", "alter")) {
-            throw new NotLocalException("works on sharded rows within "
-                    + statement.head().split(" ", 2)[0].toUpperCase(Locale.ROOT) + ", where Fanfold cannot see how");
+        if (statement.startsWith("do")) {
+            proveBlock(statement);
+            return true;
+        } else if (statement.startsWithAny("call", "copy", "explain", "alter")) {
+            throw unseen(statement);
         }
+        return prove(parse(statement));
+    }
+
+    /** A block is local if its statements on sharded rows are, and nothing else in it depends on those rows. */
+    private void proveBlock(Statement statement) {
+        Block block = Block.of(statement);
+        if (block.seesOutcomes() || usesSplitRows(block.control())) {
+            throw unseen(statement);
+        }
+        for (Statement inner : block.statements()) {
+            if (!usesSplitRows(inner.sql())) {
+                continue;
+            }
+            List<TreeNode> trees = new ArrayList<>();
+            if (reference.attempt(() -> trees.add(parse(inner))).isPresent()) {
+                // It may name a column that the block adds. If it names a variable, this fails too.
+                reference.execute("SAVEPOINT fanfold_block");
+                reference.attempt(() -> {
+                    statement.run(reference);
+                    trees.add(parse(inner));
+                });
+                reference.execute("ROLLBACK TO fanfold_block; RELEASE fanfold_block");
+            }
+            if (trees.isEmpty() || namesNewTable(trees.get(0)) || !prove(trees.get(0))) {
+                throw unseen(statement);
+            }
+        }
+    }
+
+    private boolean usesSplitRows(String sql) {
+        return !resolver.footprint(sql).ofTables().allMatch(use -> isWhole(use.target()));
+    }
+
+    private boolean namesNewTable(TreeNode tree) {
+        return tree.descendants()
+                .filter(node -> node.is("RANGETBLENTRY") && node.number("rtekind") == 0)
+                .anyMatch(node -> node.oid("relid") >= FIRST_USER_OID
+                        && resolver.target(node.oid("relid")).isEmpty());
+    }
+
+    private boolean prove(TreeNode tree) {
+        refuseHiddenCalls(tree);
+        return QueryLocality.prove(tree, this);
+    }
+
+    /** A function with a standard body keeps its statement's tree, and runs nothing. */
+    private TreeNode parse(Statement statement) {
         reference.execute("SAVEPOINT fanfold_parse");
         reference.execute(
                 "SET LOCAL check_function_bodies = on; CREATE FUNCTION _fanfold.parsed() RETURNS void LANGUAGE sql BEGIN ATOMIC "
                         + query(statement) + "\n; END");
-        TreeNode tree = TreeNode.parse(
-                        reference.text("SELECT prosqlbody FROM pg_proc WHERE oid = '_fanfold.parsed'::regproc"))
-                .get(0);
+        String tree = reference.text("SELECT prosqlbody FROM pg_proc WHERE oid = '_fanfold.parsed'::regproc");
         reference.execute("ROLLBACK TO fanfold_parse; RELEASE fanfold_parse");
-        refuseHiddenCalls(tree);
-        return QueryLocality.prove(tree, this);
+        return TreeNode.parse(tree).get(0);
+    }
+
+    private static NotLocalException unseen(Statement statement) {
+        return new NotLocalException("works on sharded rows within "
+                + statement.head().split(" ", 2)[0].toUpperCase(Locale.ROOT) + ", in a way that Fanfold cannot follow");
+    }
+
+    /** IDs are left out: they are in no order across shards anyway. */
+    @Override
+    public boolean numbersRows(TreeNode statement) {
+        return statement
+                .descendants()
+                .anyMatch(node -> node.text("funcid").equals(NEXTVAL)
+                        || (node.is("QUERY")
+                                && node.number("commandType") == QueryLocality.INSERT
+                                && hasSerialDefault(node)));
+    }
+
+    private boolean hasSerialDefault(TreeNode insert) {
+        long table =
+                insert.nodes("rtable").get(insert.number("resultRelation") - 1).oid("relid");
+        return reference.test(
+                """
+                SELECT true FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+                WHERE attrelid = ?::oid AND attnum <> ALL (?::smallint[]) AND attname IS DISTINCT FROM ?
+                  AND (attidentity <> '' OR adbin::text LIKE ?)
+                """,
+                table,
+                Quote.array(insert.nodes("targetList").stream()
+                        .map(entry -> entry.text("resno"))
+                        .toList()),
+                resolver.target(table)
+                        .map(target -> catalog.tables().get(target.name()))
+                        .map(Table::idColumn)
+                        .orElse(null),
+                "%:funcid " + NEXTVAL + " %");
     }
 
     @Override
@@ -103,7 +189,7 @@ final class ParseTrees implements QueryLocality.Lookup {
         return reference.test("SELECT provolatile = 'v' FROM pg_proc WHERE oid = ?::oid", function);
     }
 
-    /** An operator, a cast or {@code row.name} calls a function without naming it as one. */
+    /** An implicit cast or {@code row.name} calls a function without naming it as one. */
     private void refuseHiddenCalls(TreeNode tree) {
         List<String> oids = tree.descendants()
                 .flatMap(node -> Stream.of(node.text("funcid"), node.text("opfuncid")))

@@ -19,6 +19,9 @@ final class QueryLocality {
         Distribution table(long relation);
 
         boolean isVolatile(long function);
+
+        /** Whether the statement numbers rows in the order in which they come. */
+        boolean numbersRows(TreeNode statement);
     }
 
     static final int SELECT = 1;
@@ -27,6 +30,7 @@ final class QueryLocality {
 
     private final Lookup lookup;
     private boolean readsSplitRows;
+    private boolean sortsSplitRows;
     private @Nullable String needsWholeRows;
 
     private QueryLocality(Lookup lookup) {
@@ -39,6 +43,8 @@ final class QueryLocality {
         Distribution rows = proof.of(query, null);
         if (rows.unsureOfNulls()) {
             throw QueryBlock.nullGroup();
+        } else if (proof.sortsSplitRows && lookup.numbersRows(query)) {
+            throw new NotLocalException("numbers rows in an order, which each shard would apply to its own rows");
         } else if (proof.readsSplitRows && proof.needsWholeRows != null) {
             throw new NotLocalException(proof.needsWholeRows);
         }
@@ -47,6 +53,7 @@ final class QueryLocality {
 
     Distribution of(TreeNode query, @Nullable QueryBlock outer) {
         Distribution rows = new QueryBlock(this, query, outer).distribution();
+        sortsSplitRows |= rows.split() && !query.nodes("sortClause").isEmpty() && !query.flag("hasDistinctOn");
         if (outer != null && !rows.split()) {
             noteIfRunOnce(query);
         }

@@ -31,11 +31,20 @@ final class Resolver {
 
     /** An extension's functions know none of the user's tables, unless they are handed a query. */
     private static final String FUNCTIONS = """
-            SELECT nspname, CASE WHEN lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), prosrc)
-                                 WHEN lanname = 'internal' THEN '' END
+            SELECT nspname, CASE WHEN prokind = 'a' THEN (SELECT format('SELECT %s(), %s()', aggtransfn, aggfinalfn) FROM pg_aggregate WHERE aggfnoid = p.oid)
+                                 WHEN lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), prosrc)
+                                 WHEN lanname = 'internal' THEN '' END || concat(E'\\n; SELECT ', pg_get_expr(proargdefaults, 0))
             FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
             WHERE proname = ? AND nspname NOT IN ('pg_catalog', 'information_schema', '_fanfold')
               AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')
+            """;
+
+    /** The user's operators and casts: a text that any use of one has, and a call of its function. */
+    private static final String DISGUISED_CALLS = """
+            SELECT sign, format('SELECT %s()', function::regproc) FROM (
+                SELECT oprname, oprcode::oid FROM pg_operator WHERE oid >= 16384
+                UNION SELECT typname, castfunc FROM pg_cast c JOIN pg_type t ON t.oid = casttarget WHERE c.oid >= 16384) calls (sign, function)
+            WHERE function >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = function AND deptype = 'e')
             """;
 
     private static final Pattern TAKES_QUERY = Pattern.compile(
@@ -51,11 +60,13 @@ final class Resolver {
     private final Session session;
     private final Layout layout;
     private final Map<String, List<Named>> relations;
+    private final List<Map.Entry<String, String>> disguisedCalls;
     private final Map<String, List<Routine>> functions = new HashMap<>();
 
     Resolver(Session session, Catalog catalog, Layout layout) {
         this.session = session;
         this.layout = layout;
+        disguisedCalls = session.list(DISGUISED_CALLS, row -> Map.entry(row.getString(1), row.getString(2)));
         relations = session
                 .list(RELATIONS, row -> {
                     Table table = catalog.tables().get(row.getString(7));
@@ -97,14 +108,18 @@ final class Resolver {
         if (mentions.traits.contains(Mentions.Trait.BUILDS_QUERY)) {
             footprint.unreadable().add(via);
         }
+        disguisedCalls.stream()
+                .filter(call -> mentions.sql.contains(call.getKey()))
+                .flatMap(call -> new Mentions(call.getValue()).all.stream())
+                .forEach(mention -> call(mention, via, footprint, visited));
         for (Mentions.Mention mention : mentions.all) {
             if (mention.verb() == Mentions.Verb.CALL) {
                 call(mention, via, footprint, visited);
                 continue;
             }
-            for (Footprint.Target target : candidates(mention, via)) {
+            for (Footprint.Target target : targets(mention, via)) {
                 if (target.kind() != 'v' && target.kind() != 'f') {
-                    footprint.uses().add(new Footprint.Use(mention.verb(), target, via, mention.rowKey()));
+                    footprint.uses().add(new Footprint.Use(mention.verb(), target, via, mention.column()));
                 } else if (mention.verb() != Mentions.Verb.READ) {
                     // A view's rules and triggers, or another server, decide what a write to it does.
                     footprint.unreadable().add(via);
@@ -139,6 +154,19 @@ final class Resolver {
                 follow(new Mentions(routine.body()), via, footprint, visited);
             }
         }
+    }
+
+    private List<Footprint.Target> targets(Mentions.Mention mention, Footprint.Via via) {
+        List<Footprint.Target> named = candidates(mention, via);
+        return mention.verb() != Mentions.Verb.DRAW || mention.column() == null
+                ? named
+                : named.stream()
+                        .flatMap(table -> target(session.number(
+                                        "SELECT max(pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass::oid) FROM pg_attribute WHERE attrelid = ?::oid AND attname = ?",
+                                        table.oid(),
+                                        mention.column()))
+                                .stream())
+                        .toList();
     }
 
     /** A function may run with any search path, so in its code a bare name stands for every relation that has it. */

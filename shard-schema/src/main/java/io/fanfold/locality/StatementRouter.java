@@ -2,17 +2,17 @@ package io.fanfold.locality;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.fanfold.database.Quote;
 import io.fanfold.database.Session;
 import io.fanfold.schema.Catalog;
 import io.fanfold.schema.Layout;
 import io.fanfold.schema.Table;
-import io.fanfold.script.Lexer;
 import io.fanfold.script.Route;
 import io.fanfold.script.Script;
 import io.fanfold.script.Statement;
-import io.fanfold.script.Token;
 import java.util.Collections;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -20,6 +20,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where each statement of a script runs, against the schema as it is at the moment of its making. */
@@ -32,6 +34,8 @@ public final class StatementRouter {
     private final LocalityRules rules;
     private final ParseTrees trees;
     private final boolean hasVouchedCode;
+    /** The reference tables from which foreign keys' actions lead to sharded rows. */
+    private final Set<String> cascading;
 
     /** How a table that Fanfold does not serve lies on the databases now. */
     public sealed interface Contents {
@@ -81,6 +85,16 @@ public final class StatementRouter {
     public StatementRouter(Session reference, Catalog catalog, Layout layout, Function<String, Contents> contents) {
 
         this.catalog = catalog;
+        cascading = reference.texts("""
+                WITH RECURSIVE reached (relation) AS (
+                    SELECT unnest(?::regclass[])
+                    UNION SELECT confrelid::regclass FROM reached JOIN pg_constraint ON conrelid = relation AND contype = 'f'
+                          WHERE confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))
+                SELECT _fanfold.name_of(relation) FROM reached
+                """, Quote.array(catalog.shardedSql())).stream()
+                .filter(name -> catalog.reference().stream()
+                        .anyMatch(table -> table.name().equals(name)))
+                .collect(toSet());
         hasVouchedCode = !layout.shardLocal().isEmpty();
         resolver = new Resolver(reference, catalog, layout);
         rules = new LocalityRules(reference, catalog, layout, resolver);
@@ -101,6 +115,23 @@ public final class StatementRouter {
         return new Mentions(code(statement)).traits.contains(Mentions.Trait.CHANGES_SCHEMA);
     }
 
+    /** What a statement or a block declares: roles, which belong to the server, and anything else. */
+    public record Declarations(boolean roles, boolean others) {}
+
+    public static Declarations declarations(Statement statement) {
+        if (!statement.startsWithAny("do", "grant", "revoke")
+                && !statement.head().matches("\\w+ (role|user|group) .*")) {
+            return new Declarations(false, true);
+        }
+        Mentions mentions = new Mentions(code(statement));
+        return new Declarations(
+                mentions.traits.contains(Mentions.Trait.DECLARES_ROLES),
+                mentions.traits.contains(Mentions.Trait.DECLARES_OTHERS)
+                        || mentions.all.stream()
+                                .anyMatch(use ->
+                                        use.verb() == Mentions.Verb.INSERT || use.verb() == Mentions.Verb.WRITE));
+    }
+
     public LocalityRules.Sequences sequences() {
         return rules.sequences();
     }
@@ -112,6 +143,9 @@ public final class StatementRouter {
                             statement,
                             "it makes up its DDL from the time or by chance, so a shard that joins later would get another schema")
                     .withHint("Write the dates or values out.");
+        }
+        if (onlySetsCounters(statement, footprint)) {
+            return new Routing(Route.NOWHERE, null, true, Set.of(), Set.of(), Set.of());
         }
         List<Footprint.Use> split =
                 footprint.ofTables().filter(use -> !trees.isWhole(use.target())).toList();
@@ -168,6 +202,19 @@ public final class StatementRouter {
         return effects;
     }
 
+    /** As dumps and frameworks do after inserting IDs. A counter is always moved past its table's rows, and never back. */
+    private boolean onlySetsCounters(Statement statement, Footprint footprint) {
+        List<String> counters = catalog.sharded().stream()
+                .flatMap(table -> Stream.ofNullable(table.idColumn()).map(table.relation()::column))
+                .flatMap(id -> Stream.ofNullable(id.sequence()))
+                .toList();
+        return statement.head().matches("select (pg_catalog \\. )?setval .*")
+                && footprint.unreadable().isEmpty()
+                && footprint.ofTables().noneMatch(Footprint.Use::changesRows)
+                && footprint.sequences().count() == 1
+                && footprint.sequences().allMatch(sequence -> counters.contains(sequence.sql()));
+    }
+
     /** False if the names that seemed to be of sharded tables turn out not to be read. */
     private boolean prove(Statement statement, Footprint footprint, List<Footprint.Use> split) {
         footprint
@@ -186,6 +233,9 @@ public final class StatementRouter {
                     throw new NotLocalException(
                             "draws from " + sequence.name() + ", which is a reference table's sequence");
                 });
+        if (footprint.has(Mentions.Trait.DRAWS_UNKNOWN)) {
+            throw new NotLocalException("draws from a sequence whose name it computes");
+        }
         boolean direct = false;
         for (Footprint.Use use : split) {
             if (use.verb() == Mentions.Verb.INSERT) {
@@ -245,15 +295,28 @@ public final class StatementRouter {
     private Set<String> inputs(Statement statement, Footprint footprint, Route route) {
         if (!footprint.unreadable().isEmpty()) {
             return catalog.reference().stream().map(Table::name).collect(toSet());
-        } else if (route == Route.EVERYWHERE
-                && !(statement.isQuery() && footprint.has(Mentions.Trait.CHANGES_SCHEMA))) {
-            return Set.of();
         }
-        return footprint
+        Set<String> used = footprint
                 .ofTables()
                 .filter(use -> use.target().role() == Footprint.Role.REFERENCE)
                 .map(use -> use.target().name())
-                .collect(toSet());
+                .collect(Collectors.toCollection(HashSet::new));
+        boolean cascades = footprint
+                .ofTables()
+                .anyMatch(use -> use.verb() == Mentions.Verb.WRITE
+                        && cascading.contains(use.target().name()));
+        if (cascades) {
+            used.addAll(cascading);
+        }
+        // What only changes reference tables needs no replay to be exact: their rows are copied afterwards.
+        boolean reachesFurther = cascades
+                || route != Route.EVERYWHERE
+                || footprint.has(Mentions.Trait.CHANGES_SCHEMA)
+                || statement.startsWithAny("select", "with")
+                || footprint
+                        .ofTables()
+                        .anyMatch(use -> use.changesRows() && use.target().role() == Footprint.Role.OTHER);
+        return reachesFurther ? used : Set.of();
     }
 
     private static Set<String> draws(Footprint footprint) {
@@ -274,19 +337,7 @@ public final class StatementRouter {
         return via.function() == null ? "" : "calls the function " + via.function() + ", which ";
     }
 
-    /** The statement, or the body of a {@code DO}. */
     private static String code(Statement statement) {
-        if (!statement.startsWith("do")) {
-            return statement.sql();
-        }
-        Lexer lexer = new Lexer(statement.sql());
-        String body = "";
-        for (Token token = lexer.next(); token.kind() != Token.Kind.END; token = lexer.next()) {
-            if (token.is("language") && !lexer.next().text().equals("plpgsql")) {
-                return "EXECUTE unknown";
-            }
-            body = token.kind() == Token.Kind.STRING ? token.text() : body;
-        }
-        return body;
+        return statement.startsWith("do") ? Block.body(statement) : statement.sql();
     }
 }

@@ -33,7 +33,8 @@ public record Sequence(
         @Nullable String table,
         @Nullable String column) {
     private static final String ALL = """
-            FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid AND relpersistence <> 't' AND pg_has_role(relowner, 'USAGE')
+            FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid AND (relpersistence <> 't' OR relnamespace = pg_my_temp_schema())
+                AND pg_has_role(relowner, 'USAGE')
             JOIN pg_namespace n ON n.oid = relnamespace AND nspname <> '_fanfold'
             LEFT JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('a', 'i', 'e')
             LEFT JOIN pg_attribute ON refclassid = 'pg_class'::regclass AND (attrelid, attnum) = (refobjid, refobjsubid)
@@ -43,7 +44,7 @@ public record Sequence(
     public static Map<String, Sequence> readAll(Session session) {
         String query = session.text("""
                 SELECT coalesce(string_agg(format('SELECT %1$L, %s, %s, %s, %L::boolean, last_value, is_called, %L, %L FROM %1$s',
-                    format('%I.%I', nspname, relname), seqincrement, seqmin, seqmax, seqcycle,
+                    (pg_identify_object('pg_class'::regclass, c.oid, 0)).identity, seqincrement, seqmin, seqmax, seqcycle,
                     (pg_identify_object('pg_class'::regclass, attrelid, 0)).identity, attname), '; '), '')
                 """ + ALL);
         return session

@@ -27,6 +27,7 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
     private static final String TABLE = "public.fanfold_schema_history";
 
     /**
+     * @param time when it ran, for {@link Statement#at}
      * @param routes a {@link Route}'s letter for each statement; null if it ran before routes were recorded
      * @param home the seed of the shard that took its own rows
      */
@@ -34,6 +35,7 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
             int rank,
             ScriptName name,
             int checksum,
+            String time,
             @Nullable String routes,
             @Nullable Integer home) {
         public Optional<Route> route(int statement) {
@@ -55,12 +57,13 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
 
     public static History read(Session session) {
         List<Entry> entries = session.list(
-                "SELECT installed_rank, script, checksum, routes, home FROM " + TABLE
+                "SELECT installed_rank, script, checksum, routes, home, installed_on FROM " + TABLE
                         + " WHERE success AND type = 'SQL' ORDER BY 1",
                 row -> new Entry(
                         row.getInt(1),
                         new ScriptName(row.getString(2)),
                         row.getInt(3),
+                        row.getString(6),
                         row.getString(4),
                         row.getObject(5, Integer.class)));
         return new History(
@@ -70,13 +73,18 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
                         .map(version -> new ScriptName("V" + version + "__.sql")));
     }
 
+    /** The time of the session's transaction. */
+    public static String now(Session session) {
+        return session.text("SELECT now() AT TIME ZONE 'UTC'");
+    }
+
     /** Records a script that runs for the first time. */
-    public static void add(Session session, Script script, String routes, @Nullable Integer home) {
+    public static void add(Session session, Script script, String time, String routes, @Nullable Integer home) {
         CRC32 checksum = new CRC32();
         checksum.update(withoutLineBreaks(script.text()).getBytes(UTF_8));
         add(
                 session,
-                new Entry(0, new ScriptName(script.name()), (int) checksum.getValue(), routes, home),
+                new Entry(0, new ScriptName(script.name()), (int) checksum.getValue(), time, routes, home),
                 script.text());
     }
 
@@ -84,9 +92,9 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
         session.update(
                 "INSERT INTO " + TABLE + """
                          (installed_rank, version, description, type, script, checksum, installed_by, execution_time, success,
-                            content, routes, home)
+                            content, routes, home, installed_on)
                         SELECT coalesce(max(installed_rank), 0) + 1, nullif(?, ''), left(?, 200), 'SQL', ?, ?, session_user, 0, true,
-                            ?::text, ?::text, ?::integer FROM
+                            ?::text, ?::text, ?::integer, ?::timestamp FROM
                         """ + TABLE,
                 entry.name().version(),
                 entry.name().description(),
@@ -94,7 +102,8 @@ public record History(List<Entry> entries, Optional<ScriptName> baseline) {
                 entry.checksum(),
                 text,
                 entry.routes(),
-                entry.home());
+                entry.home(),
+                entry.time());
     }
 
     /** Takes back the newest record, if it is this script's. */

@@ -9,7 +9,9 @@ public enum Route {
     /** Each shard does its own rows' part. */
     EACH_SHARD('S'),
     /** It inserts rows of its own, which must come to be just once. */
-    ONE_SHARD('O');
+    ONE_SHARD('O'),
+    /** It sets an ID counter, which Fanfold does by itself. */
+    NOWHERE('N');
 
     private final char letter;
 

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 /**
  * A migration, split into statements.
  *
- * @param statements without the {@code BEGIN} and {@code COMMIT} around them, as the transaction is Fanfold's to end
+ * @param statements without any {@code BEGIN} and {@code COMMIT} around them, as the transaction is Fanfold's to end
  * @param shardLocal whether it vouches for itself with the line {@link #MARKER}
  */
 public record Script(String name, String text, List<Statement> statements, boolean shardLocal) {
@@ -116,17 +116,20 @@ public record Script(String name, String text, List<Statement> statements, boole
 
     private static List<Statement> withoutOwnTransaction(String name, List<Statement> statements) {
         List<Statement> kept = new ArrayList<>();
+        boolean begun = false;
         for (Statement statement : statements) {
             boolean commits = statement.startsWithAny("commit", "end");
             boolean rollsBack = statement.startsWithAny("rollback", "abort")
                     && !statement.head().contains(" to ");
             if (rollsBack
                     || statement.startsWith("prepare transaction")
-                    || (commits && !statement.equals(statements.get(statements.size() - 1)))) {
+                    || (commits && !begun && !statement.equals(statements.get(statements.size() - 1)))) {
                 throw refusal(name, statement.line(), "a migration cannot commit halfway, or roll back")
                         .withHint("Split it into several files.");
             } else if (!commits && !statement.startsWithAny("begin", "start transaction")) {
                 kept.add(statement);
+            } else {
+                begun = !commits;
             }
         }
         return kept;

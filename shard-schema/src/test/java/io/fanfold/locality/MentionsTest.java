@@ -3,6 +3,7 @@ package io.fanfold.locality;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -56,7 +57,8 @@ class MentionsTest {
     void knowsAStatementThatAsksForTheTriggersOwnRow(String sql, String key) {
         assertThat(new Mentions(sql).all)
                 .filteredOn(mention -> mention.name().equals("a"))
-                .extracting(Mentions.Mention::rowKey)
-                .containsOnly(key);
+                .extracting(Mentions.Mention::column)
+                .matches(keys ->
+                        key == null ? keys.contains(null) : Set.copyOf(keys).equals(Set.of(key)));
     }
 }

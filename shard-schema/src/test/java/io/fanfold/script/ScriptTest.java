@@ -76,6 +76,21 @@ class ScriptTest {
     }
 
     @Test
+    void theTimeIsWrittenOutWhereItIsEvaluatedAtOnce() {
+        List<Statement> statements = Script.parse("V1__a.sql", """
+                UPDATE t SET now = pg_catalog.NOW( ), a = 'now()', b = CURRENT_TIMESTAMP(3), c = current_date, d = s.now();
+                ALTER TABLE t ALTER a SET DEFAULT now()
+                """).statements();
+
+        assertThat(statements)
+                .extracting(statement -> statement.at("T").sql())
+                .containsExactly(
+                        "UPDATE t SET now = CAST(timestamptz 'T+00' AS timestamptz), a = 'now()', b = CAST(timestamptz 'T+00' AS timestamptz(3)),"
+                                + " c = CAST(timestamptz 'T+00' AS date), d = s.now()",
+                        "ALTER TABLE t ALTER a SET DEFAULT now()");
+    }
+
+    @Test
     void versionsSortByNumberAndBeforeRepeatableScripts() {
         List<String> sorted = List.of(
                 "V1__z.sql",
