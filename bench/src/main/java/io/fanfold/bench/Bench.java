@@ -109,7 +109,10 @@ public final class Bench implements Callable<Integer> {
                             .mapToObj(i -> database.apply(i, "bench"))
                             .toList(),
                     rows,
-                    lean ? schema.without(schema.scripts().tailMap("V3").keySet()) : schema);
+                    lean
+                            ? new SchemaFolder(
+                                    schema.layoutText(), schema.scripts().headMap("V3"))
+                            : schema);
             dataset.loadShards();
             Path exports = Files.createTempDirectory(folder, "exports");
             List<String> serve =

@@ -62,7 +62,7 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
                         """);
             }
             SHARDED.forEach(table -> shards.forEach(shard -> transfer(shard, session, table)));
-            schema.without(tablesOnly().scripts().keySet()).scripts().values().forEach(session::execute);
+            schema.scripts().tailMap("V2").values().forEach(session::execute);
         }
         settle(copy);
     }
@@ -122,7 +122,7 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
     }
 
     private SchemaFolder tablesOnly() {
-        return schema.without(schema.scripts().tailMap("V2").keySet());
+        return new SchemaFolder(schema.layoutText(), schema.scripts().headMap("V2"));
     }
 
     private static boolean isLoaded(Database database) {
