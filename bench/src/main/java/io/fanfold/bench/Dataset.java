@@ -77,7 +77,8 @@ record Dataset(Database reference, List<Database> shards, long rows, SchemaFolde
             DatabaseUrl url = shards.get(i).url();
             sql.append("""
                     CREATE SERVER s%1$d FOREIGN DATA WRAPPER postgres_fdw OPTIONS
-                        (host '%2$s', port '%3$d', dbname '%4$s', async_capable 'true', batch_size '1000', parallel_commit 'true');
+                        (host '%2$s', port '%3$d', dbname '%4$s', async_capable 'true', batch_size '1000', parallel_commit 'true',
+                         application_name 'fanfold');
                     CREATE USER MAPPING FOR CURRENT_USER SERVER s%1$d OPTIONS (user '%5$s', password %6$s);
                     """.formatted(i, url.host(), url.port(), url.database(), url.user(), literal(password)));
         }

@@ -40,6 +40,8 @@ final class PeerSources {
             DatabaseUrl parsed = DatabaseUrl.parse(url);
             HikariDataSource pool = new HikariDataSource();
             pool.setJdbcUrl(parsed.jdbc());
+            // Peers bring their IDs along as a coordinator does, so they skip the check of the counter too.
+            pool.addDataSourceProperty("ApplicationName", "fanfold");
             pool.setUsername(parsed.user());
             pool.setPassword(Passwords.fromEnvironment().of(parsed).orElseThrow());
             pool.setMaximumPoolSize(16);
